@@ -1,0 +1,66 @@
+"""Users' TOML files and requests, validated with messages that name the field."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from labctl.domain.errors import InputError
+
+MAX_DOCUMENT_BYTES = 16 * 2**20
+_PROBLEMS_SHOWN = 8
+_PLAIN_WORDS = {"extra_forbidden": "no such field; check its spelling", "missing": "this field is required"}
+
+
+class Document(BaseModel):
+    """Validated input. A misspelt field is an error, since ignoring it would measure something else."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True)
+
+    @classmethod
+    def parse(cls, fields: object, source: str) -> Self:
+        """Validate `fields`; `source` names their file in messages."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise InputError(f"{source}: {describe_problems(error.errors())}") from None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(read_toml(path), path.name)
+
+
+def describe_problems(problems: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as "sweep[2].frequency: cause", counting from 1 as a reader of the file does."""
+    lines = []
+    for problem in list(problems)[:_PROBLEMS_SHOWN]:
+        field = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        cause = _PLAIN_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        lines.append(f"{field.lstrip('.')}: {cause}" if field else cause)
+    return "\n".join(lines)
+
+
+def decode_text(content: bytes, source: str) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{source}: is not UTF-8 text; save it with the UTF-8 encoding") from None
+
+
+def read_text(path: Path, source: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
+    with path.open("rb") as file:
+        content = file.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        raise InputError(f"{source}: is larger than the limit of {max_bytes >> 20} MiB")
+    return decode_text(content, source)
+
+
+def read_toml(path: Path, source: str | None = None) -> dict[str, Any]:
+    """The file's fields. `source` is its name in messages, where that differs from its name on disk."""
+    source = source or path.name
+    try:
+        return tomllib.loads(read_text(path, source))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source}: is not valid TOML: {error}") from None

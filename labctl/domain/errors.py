@@ -1,0 +1,21 @@
+"""Failures whose message is written for the user and is shown without a traceback."""
+
+
+class LabctlError(Exception):
+    """A failure that the user can act on."""
+
+
+class InputError(LabctlError):
+    """A file, field or request is wrong."""
+
+
+class NotFoundError(LabctlError):
+    """No such run, point or model."""
+
+
+class ConflictError(LabctlError):
+    """The request is valid, but not in the present state."""
+
+
+class BenchError(LabctlError):
+    """An instrument failed, or is not what the bench file says."""

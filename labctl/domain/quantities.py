@@ -1,0 +1,74 @@
+"""Quantities as people type them ("9 GHz", "20 us", "-50 dBm"), parsed once into base units."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+_QUANTITY = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*([^\d.,]*)")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A kind of quantity, with the power of ten of each unit. A bare number is in the base unit."""
+
+    example: str
+    units: dict[str, int]
+
+    def parse(self, value: object) -> float:
+        """The value in the base unit, or a ValueError that says how to write it."""
+        number = self._from_text(value) if isinstance(value, str) else value
+        if isinstance(number, bool) or not isinstance(number, int | float):
+            raise ValueError(f'{value!r} is not a quantity such as "{self.example}"')
+        if not abs(number) < 1e30:
+            raise ValueError(f"{value!r} is not a finite number of a usable size")
+        return float(number) + 0.0  # -0.0 would hash as another setting
+
+    def _from_text(self, text: str) -> float | None:
+        plain = unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
+        match = _QUANTITY.fullmatch(plain.replace("\N{GREEK SMALL LETTER MU}", "u"))
+        if not match:
+            return None
+        digits, unit = match.groups()
+        if _THOUSANDS_OR_DECIMAL.fullmatch(digits):
+            either = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
+            raise ValueError(f"the comma in {text!r} is ambiguous; write {either}")
+        powers = {name.lower(): power for name, power in self.units.items()} | {"": 0}
+        if unit not in powers:
+            raise ValueError(f"{text!r} has the wrong unit; use {', '.join(self.units)}")
+        return float(Decimal(digits.replace(",", ".")).scaleb(powers[unit]))
+
+
+FREQUENCY = Dimension("9 GHz", {"Hz": 0, "kHz": 3, "MHz": 6, "GHz": 9})
+SAMPLE_RATE = Dimension("600 MHz", FREQUENCY.units | {"S/s": 0, "kS/s": 3, "MS/s": 6, "GS/s": 9})
+TIME = Dimension("20 us", {"s": 0, "ms": -3, "us": -6, "ns": -9})
+LENGTH = Dimension("10 km", {"km": 3, "m": 0, "cm": -2, "mm": -3})
+SPEED = Dimension("250 m/s", {"m/s": 0, "km/s": 3})
+LEVEL = Dimension("-50 dBm", {"dBm": 0})
+RATIO = Dimension("10 dB", {"dB": 0})
+
+Hertz = Annotated[float, BeforeValidator(FREQUENCY.parse)]
+SamplesPerSecond = Annotated[float, BeforeValidator(SAMPLE_RATE.parse)]
+Seconds = Annotated[float, BeforeValidator(TIME.parse)]
+Metres = Annotated[float, BeforeValidator(LENGTH.parse)]
+MetresPerSecond = Annotated[float, BeforeValidator(SPEED.parse)]
+Dbm = Annotated[float, BeforeValidator(LEVEL.parse)]
+Decibels = Annotated[float, BeforeValidator(RATIO.parse)]
+
+
+def format_hz(frequency_hz: float) -> str:
+    """A frequency in the unit that people would use."""
+    for unit, power in reversed(FREQUENCY.units.items()):
+        if abs(frequency_hz) >= 10**power:
+            return f"{frequency_hz / 10**power:.7g} {unit}"
+    return f"{frequency_hz:g} Hz"
+
+
+def amplitude_of(decibels: float) -> float:
+    """The amplitude ratio of a level in dB; for dBm, the amplitude in square-root milliwatts."""
+    return math.pow(10, decibels / 20)

@@ -1,0 +1,1 @@
+"""What users ask for, each written once: submit, train, predict, export, report."""

@@ -1,0 +1,1 @@
+"""The NRBO-XGBoost predictor of Qf."""

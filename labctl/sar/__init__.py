@@ -1,0 +1,1 @@
+"""SAR numerics: radar profile, scenes, echo synthesis, chirp scaling and interference waveforms."""

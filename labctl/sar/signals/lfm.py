@@ -1,0 +1,28 @@
+"""A linear frequency-modulated continuous wave: a rising sweep, repeated with no gap."""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from labctl.domain.errors import InputError
+from labctl.sar.arrays import phasor
+from labctl.sar.signals.waveform import MAX_SAMPLES, MIN_SAMPLES, OVERSAMPLING, SignalType, Waveform, WaveformRequest
+
+_MIN_CYCLES = 8
+
+
+def _waveform(request: WaveformRequest) -> Waveform:
+    """The clock offset keeps a sweep that matches the radar's chirp from compressing to one line outside the image."""
+    cycles = request.bandwidth_hz * request.period_s
+    if not _MIN_CYCLES <= cycles <= MAX_SAMPLES / OVERSAMPLING:
+        raise InputError(
+            f"period: bandwidth x period is {cycles:.4g}; it must be {_MIN_CYCLES} to {MAX_SAMPLES / OVERSAMPLING:,.0f}"
+        )
+    count = 8 * fft.next_fast_len(math.ceil(OVERSAMPLING * cycles / 8 - 1e-9))
+    sweep = phasor(cycles / 2 * (np.arange(count) / count - 0.5) ** 2)
+    clock_hz = count / request.period_s * (1 + request.clock_offset_ppm * 1e-6)
+    return Waveform(np.tile(sweep, math.ceil(MIN_SAMPLES / count)), clock_hz)
+
+
+LFM = SignalType("lfm", "LFM", 2, _waveform, default_period_s=20e-6)

@@ -1,0 +1,1 @@
+"""Image metrics and the quality factor Qf."""

@@ -1,0 +1,47 @@
+"""The quality factor Qf: equations 4 and 5 of the SAR paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from labctl.scoring.grey import GreyScale
+from labctl.scoring.metrics import Metrics, compare
+
+
+@dataclass(frozen=True)
+class ScoringProfile:
+    """Which metrics make up Qf, and the values of each that count as 0 and as 1."""
+
+    name: str
+    bounds: dict[str, tuple[float, float]]
+
+    @classmethod
+    def paper(cls, sample: Sequence[Metrics]) -> Self:
+        """The paper's normalisation, by the extremes of a sample. The name records them, since Qf depends on them."""
+        values = {key: [getattr(metrics, key) for metrics in sample] for key in ("pcc", "ssim_global", "psnr_db")}
+        bounds = {key: (min(column), max(column)) for key, column in values.items()}
+        return cls("paper " + " ".join(f"{key}={low:.6g}..{high:.6g}" for key, (low, high) in bounds.items()), bounds)
+
+    def qf(self, metrics: Metrics) -> float:
+        shares = [
+            min(1.0, max(0.0, (getattr(metrics, key) - low) / (high - low))) if high > low else 1.0
+            for key, (low, high) in self.bounds.items()
+        ]
+        return sum(shares) / len(shares)
+
+
+# Fixed bounds, so that a new point never changes an old score.
+DEFAULT_PROFILE = ScoringProfile("default", {"pcc": (0, 1), "ssim": (0, 1), "psnr_db": (5, 40)})
+
+
+class Scorer:
+    """Compares amplitude images with one reference."""
+
+    def __init__(self, reference: NDArray[Any]) -> None:
+        self.grey = GreyScale.of(reference)
+        self._reference = self.grey(reference)
+
+    def __call__(self, image: NDArray[Any]) -> Metrics:
+        return compare(self._reference, self.grey(image))

@@ -1,0 +1,1 @@
+"""What labctl keeps: the database, artefacts and the model registry."""

@@ -1,0 +1,1 @@
+"""Simulated instruments: SCPI servers on loopback sockets, joined by one RF world."""

@@ -1,0 +1,1 @@
+"""What happens to the signals between the instruments' connectors and the radar's image."""

@@ -1,0 +1,132 @@
+"""One capture: filters, thermal noise, sampling, distortion and chirp scaling."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from labctl.sar.arrays import Complex, map_row_blocks, phasor
+from labctl.sar.focus import CaptureFocuser
+from labctl.sar.geometry import Capture
+from sim_instruments.rf import front_end
+from sim_instruments.rf.loop import Loop, Windows
+from sim_instruments.rf.loop_filter import shortened_strip
+from sim_instruments.rf.world import Playback, RadarInput
+
+# The source's carrier wanders against the radar's. Without this a CW would image as a flat wash, not as lines.
+PHASE_WALK_RAD_PER_PULSE = 0.1
+_NOISE_POOL = 2**21
+_NOISE_PEAK_SIGMAS = 6
+
+Rows = Callable[[slice], Complex]
+
+
+@dataclass(frozen=True)
+class _SampledEcho:
+    playback: Playback | None
+    raw: Complex
+    peak: float
+    image: Complex
+
+
+class Imager:
+    """The receiver and processor of one radar profile."""
+
+    def __init__(self, capture: Capture) -> None:
+        self.capture = capture
+        self._profile, self._focuser = capture.profile, CaptureFocuser(capture)
+        self._echo: _SampledEcho | None = None
+
+    def image(self, signals: RadarInput, tag: int) -> NDArray[np.float32]:
+        """The amplitude image. Everything random in it is drawn from `tag`."""
+        echo, (loop, windows) = self._sample_echo(signals.echo), self._sample_interference(signals.interference, tag)
+        peak = echo.peak + _NOISE_PEAK_SIGMAS * front_end.noise_rms(self._profile)
+        if not front_end.is_linear(self._profile.receiver, peak + (loop.peak if loop else 0)):
+            return np.abs(self._focuser.focus(self.raw_rows(signals, tag)))
+        # While nothing clips the chain is linear, so each part can be focused alone, and the echo only once.
+        image = echo.image + self._noise_image(tag)
+        if loop:
+            image += self._focuser.focus_strip(shortened_strip(self._focuser, loop, windows))
+        return np.abs(image)
+
+    def raw_rows(self, signals: RadarInput, tag: int) -> Rows:
+        """What the ADC delivers, a run of pulses at a time."""
+        (pulses, samples), echo = self.capture.shape, self._sample_echo(signals.echo)
+        loop, windows = self._sample_interference(signals.interference, tag)
+        interference = windows(loop, samples) if loop else None
+        noise_starts = np.random.default_rng([tag, 1]).integers(_NOISE_POOL, size=pulses)
+
+        def rows_of(rows: slice) -> Complex:
+            block = self._noise_windows[noise_starts[rows]]
+            block += echo.raw[rows]
+            if interference:
+                block += interference(rows)
+            return front_end.distort(self._profile.receiver, block)
+
+        return rows_of
+
+    def _sample_interference(self, loop: Loop | None, tag: int) -> tuple[Loop | None, Callable[[Loop, int], Windows]]:
+        """The loop after mixing and filtering, and how each pulse's window falls on it."""
+        profile, pulses, rng = self._profile, self.capture.shape[0], np.random.default_rng([tag, 0])
+        time_s = np.arange(pulses) / profile.prf_hz
+        start = rng.random()
+        turns = rng.random() + np.cumsum(rng.normal(0, PHASE_WALK_RAD_PER_PULSE / (2 * np.pi), pulses))
+
+        def windows(part: Loop, count: int) -> Windows:
+            phases = phasor(turns + part.carrier_hz * time_s)
+            return Windows(part, start * part.period_s + time_s, phases, count, profile.sample_rate_hz)
+
+        if loop:
+            mixed = replace(loop, carrier_hz=loop.carrier_hz - profile.carrier_hz)
+            loop = mixed.filtered(lambda offset_hz: front_end.filter_gain(profile, offset_hz))
+        return loop, windows
+
+    def _sample_echo(self, playback: Playback | None) -> _SampledEcho:
+        if self._echo is None or self._echo.playback != playback:
+            self._echo = None  # frees the old block before the new one is made
+            raw = np.zeros(self.capture.shape, np.complex64)
+            peak = self._receive(playback, raw) if playback else 0.0
+            self._echo = _SampledEcho(playback, raw, peak, self._focuser.focus(lambda rows: raw[rows]))
+        return self._echo
+
+    def _receive(self, playback: Playback, raw: Complex) -> float:
+        """Fill `raw` with the playback as it falls in each receive window, and return the largest I or Q."""
+        profile, (pulses, samples) = self._profile, self.capture.shape
+        time_s = np.arange(samples) / profile.sample_rate_hz
+        played = np.rint((self.capture.window_delay_s - playback.delay_s + time_s) * playback.clock_hz).astype(np.intp)
+        offset_hz = playback.carrier_hz - profile.carrier_hz
+        carrier = phasor(offset_hz * time_s) * ((played >= 0) & (played < playback.samples.shape[1]))
+        gain = front_end.filter_gain(profile, offset_hz + fft.fftfreq(samples, 1 / profile.sample_rate_hz))
+        gain = (gain * math.sqrt(playback.power_mw / playback.mean_square)).astype(np.float32)
+
+        def receive(rows: slice) -> float:
+            words = playback.samples[rows].astype(np.float32).view(np.complex64)[..., 0]
+            block = fft.ifft(fft.fft(words.take(played, axis=1, mode="clip")) * gain, overwrite_x=True)
+            block *= phasor(np.arange(rows.start, rows.stop)[:, None] * (offset_hz / profile.prf_hz))
+            np.multiply(block, carrier, out=raw[rows])
+            return float(np.abs(raw[rows].view(np.float32)).max())
+
+        return max(map_row_blocks(receive, min(pulses, len(playback.samples)), samples))
+
+    def _gaussian(self, seed: list[int], rows: int, columns: int) -> Complex:
+        rails = np.random.default_rng(seed).standard_normal((rows, 2 * columns), np.float32)
+        rails *= front_end.noise_rms(self._profile) / math.sqrt(2)
+        return rails.view(np.complex64)
+
+    def _noise_image(self, tag: int) -> Complex:
+        """Focusing is unitary, so white noise stays white and keeps the variance of the band that is let through."""
+        profile = self._profile
+        noise = self._gaussian([tag, 1], profile.image_rows, profile.image_columns)
+        if profile.receiver.range_compression == "band-limited":
+            noise *= math.sqrt(profile.bandwidth_hz / profile.sample_rate_hz)
+        return noise
+
+    @cached_property
+    def _noise_windows(self) -> Complex:
+        """Windows into one long stretch of noise. Drawing every raw sample afresh would triple a capture's time."""
+        samples = self.capture.shape[1]
+        return np.lib.stride_tricks.sliding_window_view(self._gaussian([0], 1, _NOISE_POOL + samples)[0], samples)
