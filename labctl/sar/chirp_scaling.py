@@ -24,7 +24,9 @@ class DopplerRows:
     @classmethod
     def of(cls, profile: RadarProfile, pulses: int, range_m: float) -> "DopplerRows":
         ambiguous_hz = fft.fftfreq(pulses, 1 / profile.prf_hz)[:, None]
-        doppler_hz = ambiguous_hz + profile.prf_hz * np.rint((profile.doppler_centroid_hz - ambiguous_hz) / profile.prf_hz)
+        doppler_hz = ambiguous_hz + profile.prf_hz * np.rint(
+            (profile.doppler_centroid_hz - ambiguous_hz) / profile.prf_hz
+        )
         # A slow platform samples Doppler frequencies that no echo can have.
         sine = np.clip(profile.wavelength_m * doppler_hz / (2 * profile.speed_m_s), -0.95, 0.95)
         cosine = np.sqrt(1 - sine**2)
@@ -37,7 +39,14 @@ class ChirpScaling:
     """Focuses blocks of one shape whose pulses have `chirp_rate_hz_s` and whose middle sample is at `range_m`."""
 
     def __init__(
-        self, profile: RadarProfile, azimuth: Axis, columns: Axis, range_m: float, chirp_rate_hz_s: float, *, reuse: bool
+        self,
+        profile: RadarProfile,
+        azimuth: Axis,
+        columns: Axis,
+        range_m: float,
+        chirp_rate_hz_s: float,
+        *,
+        reuse: bool,
     ) -> None:
         """`reuse` keeps the phase screens between calls, at three times the memory of a block."""
         self._profile, self._azimuth, self._columns = profile, azimuth, columns

@@ -8,6 +8,7 @@ with the transmitted pulse.
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,16 @@ class Echo:
     """What the echo simulator plays: pulses x samples x (I, Q), peaking at full scale."""
 
     samples: NDArray[np.int16]
-    crest_db: float
+
+    @cached_property
+    def crest_db(self) -> float:
+        """Peak over mean power in the receive window."""
+
+        def energy(rows: slice) -> float:
+            return float(np.square(self.samples[rows], dtype=np.float32).sum())
+
+        pulses, samples, _ = self.samples.shape
+        return 10 * math.log10(FULL_SCALE**2 * pulses * samples / sum(map_row_blocks(energy, pulses, samples)))
 
 
 class ColumnResponses:
@@ -53,7 +63,9 @@ class ColumnResponses:
     def __iter__(self) -> Iterator[Complex]:
         taps = np.arange(1 - _TAPS // 2, _TAPS // 2 + 1)[:, None]
         distance = taps - np.arange(_FRACTIONS + 1) / _FRACTIONS
-        weights = (np.sinc(distance) * np.i0(6 * np.sqrt(1 - (2 * distance / _TAPS) ** 2)) / np.i0(6)).astype(np.float32)
+        weights = (np.sinc(distance) * np.i0(6 * np.sqrt(1 - (2 * distance / _TAPS) ** 2)) / np.i0(6)).astype(
+            np.float32
+        )
         for range_m in self._capture.column_ranges_m:
             pulses, delays, phase = self._history(range_m)
             whole = np.floor(delays).astype(int)
@@ -75,21 +87,19 @@ def synthesise(capture: Capture, reflectivity: Complex, responses: Iterable[Comp
     words = np.empty((pulses, 2 * samples), np.int16)
 
     # Each block is stored at its own scale until the peak is known, so no floating-point copy of the echo is held.
-    def convolve(rows: slice) -> tuple[slice, float, float]:
+    def convolve(rows: slice) -> tuple[slice, float]:
         spectrum = fft.fft(system[rows], length)
         spectrum *= pulse_spectrum
         block = np.ascontiguousarray(fft.ifft(spectrum, overwrite_x=True)[:, ::oversampling])
-        magnitude = np.abs(block)
-        peak = max(float(magnitude.max()), 1e-30)
+        peak = max(float(np.abs(block).max()), 1e-30)
         words[rows] = np.rint(block.view(np.float32) * np.float32(FULL_SCALE / peak))
-        return rows, peak, float(np.square(magnitude).sum())
+        return rows, peak
 
     blocks = map_row_blocks(convolve, pulses, length)
-    peak = max(block_peak for _, block_peak, _ in blocks)
-    for rows, block_peak, _ in blocks:
+    peak = max(block_peak for _, block_peak in blocks)
+    for rows, block_peak in blocks:
         words[rows] = np.rint(words[rows] * np.float32(block_peak / peak))
-    mean_power = sum(energy for _, _, energy in blocks) / (pulses * samples)
-    return Echo(words.reshape(pulses, samples, 2), 10 * math.log10(peak**2 / mean_power))
+    return Echo(words.reshape(pulses, samples, 2))
 
 
 def _system_function(
@@ -109,4 +119,5 @@ def _system_function(
 
 def rough_surface(amplitude: Real) -> Complex:
     """Reflectivity with the random phase of rough ground. The phases are fixed, so a scene has one echo."""
-    return (amplitude / amplitude.max()).astype(np.float32) * phasor(np.random.default_rng(0).random(amplitude.shape))
+    phases = phasor(np.random.default_rng(0).random(amplitude.shape))
+    return np.asarray(phases * (amplitude / amplitude.max()), np.complex64)

@@ -62,7 +62,9 @@ class CaptureFocuser:
         strip_start_s = (pixels.length // 2 - self.strip.length // 2) / profile.sample_rate_hz
         # The circular filter whose first `strip.length` outputs are the strip.
         self.shortening = phasor(f**2 / 2 * (1 / profile.chirp_rate_hz_s - 1 / rate_hz_s) + f * strip_start_s)
-        self._scaling = ChirpScaling(profile, capture.azimuth, self.strip, capture.centre_range_m, rate_hz_s, reuse=True)
+        self._scaling = ChirpScaling(
+            profile, capture.azimuth, self.strip, capture.centre_range_m, rate_hz_s, reuse=True
+        )
 
     def focus(self, raw_rows: Callable[[slice], Complex]) -> Complex:
         """`raw_rows` supplies a run of pulses at a time, so the whole block need never exist."""

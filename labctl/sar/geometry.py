@@ -126,4 +126,4 @@ def half_aperture_m(profile: RadarProfile, range_m: float) -> float:
 
 def slant_range_m(profile: RadarProfile, range_m: float, flown_m: Real) -> Real:
     """Distance to a scatterer that was at `range_m` on beam centre, `flown_m` later."""
-    return np.hypot(range_m * profile.squint_cosine, range_m * profile.squint_sine - flown_m)
+    return np.asarray(np.hypot(range_m * profile.squint_cosine, range_m * profile.squint_sine - flown_m))

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from labctl.domain.errors import InputError
 
@@ -19,7 +19,16 @@ Pixels = NDArray[Any]
 MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 430 million
 _NO_DATA_BELOW = -900  # -999, -9999, -32768 and the lowest float all mark missing pixels
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_DAMAGE = (OSError, ValueError, EOFError, RuntimeError, IndexError, SyntaxError, zlib.error, Image.DecompressionBombError)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    EOFError,
+    RuntimeError,
+    IndexError,
+    SyntaxError,
+    zlib.error,
+    Image.DecompressionBombError,
+)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
@@ -30,7 +39,7 @@ def read_pixels(path: Path, name: str) -> Pixels:
     reader = _read_npy if magic == b"\x93NUMPY" else _read_tiff if magic[:2] in (b"II", b"MM") else _read_picture
     try:
         pixels = reader(path, name)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{name}: is not a PNG, JPEG, TIFF or NPY image") from None
     except _DAMAGE as error:
         raise InputError(f"{name}: is damaged or cut short ({error})") from None

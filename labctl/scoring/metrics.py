@@ -50,7 +50,9 @@ def compare(reference: Grey, image: Grey) -> Metrics:
     return Metrics(
         pcc=covariance / math.sqrt(variance_x * variance_y) if variance_x and variance_y else 0.0,
         ssim=_mean_ssim(reference, image),
-        ssim_global=_ssim(sum_x / count, sum_y / count, variance_x + variance_y, squared_error - ((sum_x - sum_y) / count) ** 2),
+        ssim_global=_ssim(
+            sum_x / count, sum_y / count, variance_x + variance_y, squared_error - ((sum_x - sum_y) / count) ** 2
+        ),
         psnr_db=min(PSNR_CAP_DB, 10 * math.log10(255**2 / squared_error)) if squared_error else PSNR_CAP_DB,
     )
 
@@ -81,7 +83,7 @@ def _mean_ssim(reference: Grey, image: Grey) -> float:
         variances, difference_variance = squares - mean_x**2 - mean_y**2, difference - (mean_x - mean_y) ** 2
         ssim = _ssim(mean_x + x_centre, mean_y + y_centre, variances, difference_variance)
         total += float(ssim[:valid_rows, :columns].sum(dtype=float))
-    return total / (rows * columns)
+    return total / int(rows * columns)
 
 
 def _smooth_and_turn(maps: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -43,15 +43,18 @@ class Imager:
 
     def image(self, signals: RadarInput, tag: int) -> NDArray[np.float32]:
         """The amplitude image. Everything random in it is drawn from `tag`."""
+        return np.asarray(np.abs(self._complex_image(signals, tag)))
+
+    def _complex_image(self, signals: RadarInput, tag: int) -> Complex:
         echo, (loop, windows) = self._sample_echo(signals.echo), self._sample_interference(signals.interference, tag)
         peak = echo.peak + _NOISE_PEAK_SIGMAS * front_end.noise_rms(self._profile)
         if not front_end.is_linear(self._profile.receiver, peak + (loop.peak if loop else 0)):
-            return np.abs(self._focuser.focus(self.raw_rows(signals, tag)))
+            return self._focuser.focus(self.raw_rows(signals, tag))
         # While nothing clips the chain is linear, so each part can be focused alone, and the echo only once.
         image = echo.image + self._noise_image(tag)
         if loop:
             image += self._focuser.focus_strip(shortened_strip(self._focuser, loop, windows))
-        return np.abs(image)
+        return image
 
     def raw_rows(self, signals: RadarInput, tag: int) -> Rows:
         """What the ADC delivers, a run of pulses at a time."""
@@ -72,13 +75,14 @@ class Imager:
     def _sample_interference(self, loop: Loop | None, tag: int) -> tuple[Loop | None, Callable[[Loop, int], Windows]]:
         """The loop after mixing and filtering, and how each pulse's window falls on it."""
         profile, pulses, rng = self._profile, self.capture.shape[0], np.random.default_rng([tag, 0])
-        time_s = np.arange(pulses) / profile.prf_hz
-        start = rng.random()
+        time_s = np.arange(pulses) / profile.prf_hz + self.capture.window_delay_s
+        free_start = -rng.random()
         turns = rng.random() + np.cumsum(rng.normal(0, PHASE_WALK_RAD_PER_PULSE / (2 * np.pi), pulses))
 
         def windows(part: Loop, count: int) -> Windows:
-            phases = phasor(turns + part.carrier_hz * time_s)
-            return Windows(part, start * part.period_s + time_s, phases, count, profile.sample_rate_hz)
+            played_s = time_s - (free_start * part.period_s if part.start_s is None else part.start_s)
+            phases = phasor(turns + part.carrier_hz * time_s) * (played_s >= 0)
+            return Windows(part, played_s, phases, count, profile.sample_rate_hz)
 
         if loop:
             mixed = replace(loop, carrier_hz=loop.carrier_hz - profile.carrier_hz)

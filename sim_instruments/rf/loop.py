@@ -19,6 +19,7 @@ class Loop:
     lines: Complex  # in square-root milliwatts, by rising frequency, with the carrier in the middle
     period_s: float
     carrier_hz: float
+    start_s: float | None = None  # after the radar's first pulse trigger; None if it runs free
 
     @property
     def frequencies_hz(self) -> Real:

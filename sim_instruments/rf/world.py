@@ -1,7 +1,7 @@
 """The cables between the simulated instruments. The radar's input is whatever the others are emitting now."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,23 +41,40 @@ class RadarInput:
 
 def interference_loss_db(frequency_hz: Real) -> Real:
     """Skin loss of the cable, the combiner's split, and the ripple of a mismatch."""
-    return 4.5 + 1.2 * np.sqrt(np.abs(frequency_hz) / 1e9) + 0.25 * np.sin(frequency_hz / 0.4e9)
+    return np.asarray(4.5 + 1.2 * np.sqrt(np.abs(frequency_hz) / 1e9) + 0.25 * np.sin(frequency_hz / 0.4e9))
 
 
 def echo_loss_db(frequency_hz: Real) -> Real:
-    return 3.8 + 0.8 * np.sqrt(np.abs(frequency_hz) / 1e9) + 0.15 * np.cos(frequency_hz / 0.5e9)
+    return np.asarray(3.8 + 0.8 * np.sqrt(np.abs(frequency_hz) / 1e9) + 0.15 * np.cos(frequency_hz / 0.5e9))
+
+
+class Source(Protocol):
+    def pulse_trigger(self) -> None: ...
+
+    def output(self, reference_present: bool) -> Loop | None: ...
+
+
+class EchoSource(Protocol):
+    def output(self, reference_present: bool) -> Playback | None: ...
+
+
+class Combiner(Protocol):
+    def routing(self) -> Routing: ...
 
 
 @dataclass(frozen=True)
 class World:
-    source: Callable[[], Loop | None]
-    echo: Callable[[], Playback | None]
-    routing: Callable[[], Routing]
+    source: Source
+    echo: EchoSource
+    combiner: Combiner
 
-    def radar_input(self) -> RadarInput:
-        routing = self.routing()
-        loop = self.source() if routing.interference_connected else None
-        echo = self.echo() if routing.echo_connected else None
+    def start_capture(self, trigger_out: bool, reference_out: bool) -> RadarInput:
+        """What reaches the radar, given whether it sends its pulse triggers and its reference clock."""
+        if trigger_out:
+            self.source.pulse_trigger()
+        routing = self.combiner.routing()
+        loop = self.source.output(reference_out) if routing.interference_connected else None
+        echo = self.echo.output(reference_out) if routing.echo_connected and trigger_out else None
         if loop:
             loop = loop.filtered(lambda f: 10 ** (-(interference_loss_db(f) + routing.attenuation_db) / 20))
         if echo:

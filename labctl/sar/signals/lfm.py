@@ -25,4 +25,18 @@ def _waveform(request: WaveformRequest) -> Waveform:
     return Waveform(np.tile(sweep, math.ceil(MIN_SAMPLES / count)), clock_hz)
 
 
-LFM = SignalType("lfm", "LFM", 2, _waveform, default_period_s=20e-6)
+def _start_s(request: WaveformRequest, delta_f_hz: float) -> float:
+    """The worst case, made repeatable.
+
+    A matched sweep compresses to a line that the clock offset walks through range, and the damage depends on how often
+    that line crosses the swath. This timing fits in the most crossings, evenly about the middle of the capture.
+    """
+    capture, offset = request.capture, request.clock_offset_ppm * 1e-6
+    pulses, interval_s, period_s = capture.azimuth.length, 1 / capture.profile.prf_hz, request.period_s / (1 + offset)
+    crossings = math.floor(abs(offset) * pulses * interval_s / period_s) + 1
+    middle_s = pulses // 2 * interval_s + capture.window_delay_s + capture.window_s / 2
+    to_radar_carrier = 0.5 - delta_f_hz / request.bandwidth_hz  # in periods from the start of a sweep
+    return (middle_s - (to_radar_carrier + (crossings - 1) / 2) * period_s) % period_s
+
+
+LFM = SignalType("lfm", "LFM", 2, _waveform, default_period_s=20e-6, start_s=_start_s)

@@ -15,6 +15,7 @@ from labctl.sar.geometry import Capture
 OVERSAMPLING = 1.25
 MIN_SAMPLES = 512
 MAX_SAMPLES = 2**21
+BANDWIDTH_LIMITS_HZ = 1e3, 10e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class SignalType:
     code: int  # the predictor's feature; the paper numbers its three 0, 1 and 2
     waveform: Callable[[WaveformRequest], Waveform] | None  # None for the bare carrier
     default_period_s: float | None = None  # None where a period has no meaning
+    # For a signal whose timing matters: when to start it after the first pulse, given its offset from the carrier.
+    start_s: Callable[[WaveformRequest, float], float] | None = None
 
     @property
     def has_bandwidth(self) -> bool:

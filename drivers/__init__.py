@@ -1,0 +1,1 @@
+"""Instrument drivers over SCPI and VISA. This package imports nothing from labctl."""

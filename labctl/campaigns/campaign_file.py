@@ -1,0 +1,88 @@
+"""campaign.toml: what to measure."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from labctl.campaigns.values import MAX_POINTS, swept
+from labctl.domain.documents import Document
+from labctl.domain.interference import Interference
+from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, format_hz
+from labctl.sar.images import Scale
+from labctl.sar.profile import RadarProfile
+from labctl.sar.signals import SIGNALS, signal_named
+from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
+
+MAX_WAVEFORMS = 1000
+MAX_ISR_DB = 150
+
+
+class Sweep(Document):
+    """Every combination of its values. ISR changes fastest, then frequency, so the waveform is uploaded least."""
+
+    signal: Annotated[str, BeforeValidator(lambda text: signal_named(text).name)]
+    frequency_hz: Annotated[tuple[float, ...], swept(FREQUENCY)] = Field(alias="frequency")
+    isr_db: Annotated[tuple[float, ...], swept(RATIO)]
+    bandwidth_hz: Annotated[tuple[float, ...], swept(FREQUENCY)] | None = Field(None, alias="bandwidth")
+    period_s: Annotated[tuple[float, ...], swept(TIME)] | None = Field(None, alias="period")
+
+    @model_validator(mode="after")
+    def _check_signal(self) -> Self:
+        signal, (low_hz, high_hz) = SIGNALS[self.signal], BANDWIDTH_LIMITS_HZ
+        if signal.has_bandwidth and not self.bandwidth_hz:
+            raise ValueError(f'bandwidth: {signal.name} needs one, such as "100 MHz"')
+        if not signal.has_bandwidth and any(self.bandwidth_hz or ()):
+            raise ValueError(f"bandwidth: {signal.name} has none; remove it")
+        if signal.has_bandwidth and not all(low_hz <= hz <= high_hz for hz in self.bandwidth_hz or ()):
+            raise ValueError(f"bandwidth: must be {format_hz(low_hz)} to {format_hz(high_hz)}; a bare number is in Hz")
+        if self.period_s and signal.default_period_s is None:
+            raise ValueError(f"period: {signal.name} has none; remove it")
+        if max(map(abs, self.isr_db)) > MAX_ISR_DB:
+            raise ValueError(f"isr_db: must be within {MAX_ISR_DB} dB of 0")
+        return self
+
+    @property
+    def _axes(self) -> tuple[tuple[float, ...], ...]:
+        periods_s = self.period_s or (SIGNALS[self.signal].default_period_s or 0.0,)
+        return self.bandwidth_hz or (0.0,), periods_s, self.frequency_hz, self.isr_db
+
+    @property
+    def points(self) -> int:
+        return math.prod(map(len, self._axes))
+
+    @property
+    def waveforms(self) -> int:
+        return math.prod(map(len, self._axes[:2])) * SIGNALS[self.signal].has_bandwidth
+
+    def settings(self) -> Iterator[Interference]:
+        for bandwidth_hz, period_s, frequency_hz, isr_db in itertools.product(*self._axes):
+            yield Interference(self.signal, frequency_hz, isr_db, bandwidth_hz, period_s)
+
+
+class Campaign(Document):
+    name: str = Field("unnamed", min_length=1, max_length=200, coerce_numbers_to_str=True)
+    kind: Literal["sar"] = "sar"
+    scene: str = "harbour"
+    scene_scale: Annotated[Scale, BeforeValidator(lambda text: str(text).lower())] = "auto"
+    radar: RadarProfile = RadarProfile()
+    echo_level_dbm: Dbm | None = Field(None, alias="echo_level", ge=-150, le=50)
+    seed: int = Field(0, ge=0, lt=2**63)
+    retrain: bool = True
+    clock_offset_ppm: float = Field(10.0, ge=-1000, le=1000)
+    synchronise: bool = True
+    sweeps: tuple[Sweep, ...] = Field(alias="sweep", min_length=1, max_length=10_000)
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.points > MAX_POINTS:
+            raise ValueError(f"sweep: {self.points:,} points are past the limit of {MAX_POINTS:,}; split the campaign")
+        if (waveforms := sum(sweep.waveforms for sweep in self.sweeps)) > MAX_WAVEFORMS:
+            raise ValueError(f"sweep: {waveforms:,} bandwidths and periods are past the limit of {MAX_WAVEFORMS:,}")
+        return self
+
+    @property
+    def points(self) -> int:
+        return sum(sweep.points for sweep in self.sweeps)

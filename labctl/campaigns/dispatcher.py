@@ -1,0 +1,40 @@
+"""A thread that takes jobs from a queue in the database, one at a time."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+_POLL_S = 1.0
+_log = logging.getLogger("labctl")
+
+
+class Dispatcher:
+    def __init__(self, step: Callable[[], bool]) -> None:
+        """`step` does the next job, if there is one, and says whether there was."""
+        self._step = step
+        self._wake, self.closing = threading.Event(), False
+        self._thread = threading.Thread(target=self._loop, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def close(self, abort: Callable[[], None]) -> None:
+        """Take no more jobs, and call `abort` until the present one has ended."""
+        self.closing = True
+        self.wake()
+        while self._thread.is_alive():
+            abort()
+            self._thread.join(0.05)
+
+    def _loop(self) -> None:
+        while not self.closing:
+            self._wake.clear()
+            try:
+                if self._step():
+                    continue
+            except Exception as error:  # such as a full disk: the queue must still be served once it is mended
+                _log.error("the queue is held up: %s", error)
+            self._wake.wait(_POLL_S)

@@ -1,0 +1,44 @@
+"""A swept value: one quantity, a list, or a range with both ends included."""
+
+from decimal import Decimal
+
+from pydantic import BeforeValidator
+
+from labctl.domain.quantities import Dimension
+
+MAX_POINTS = 200_000
+_RANGE_FIELDS = ("start", "stop", "step")
+
+
+def swept(dimension: Dimension) -> BeforeValidator:
+    def expand(value: object) -> list[float]:
+        parts = value if isinstance(value, list | tuple) else [value]
+        values: list[float] = []
+        for part in parts:
+            values += _range(part, dimension) if isinstance(part, dict) else [dimension.parse(part)]
+            if len(values) > MAX_POINTS:
+                raise ValueError(f"has more than the limit of {MAX_POINTS:,} values")
+        if not values:
+            raise ValueError("the list is empty")
+        return values
+
+    return BeforeValidator(expand)
+
+
+def _range(fields: dict[str, object], dimension: Dimension) -> list[float]:
+    if fields.keys() != set(_RANGE_FIELDS):
+        raise ValueError(f"a range has start, stop and step; this has {', '.join(fields) or 'nothing'}")
+    # Decimal arithmetic, so that 0.1 + 0.2 is the same setting as 0.3.
+    start, stop, step = (Decimal(repr(dimension.parse(fields[name]))) for name in _RANGE_FIELDS)
+    if not step or (step < 0 and start < stop):
+        raise ValueError(f"a step of {fields['step']} never gets from {fields['start']} to {fields['stop']}")
+    steps = abs((stop - start) / step)
+    if steps >= MAX_POINTS:
+        raise ValueError(
+            f"a step of {fields['step']} gives more than the limit of {MAX_POINTS:,} values; check its unit"
+        )
+    if abs(steps - round(steps)) > Decimal("1e-6"):
+        raise ValueError(
+            f"a step of {fields['step']} does not land on the stop of {fields['stop']}; both ends are included"
+        )
+    return [float(start + k * step.copy_sign(stop - start)) for k in range(round(steps))] + [float(stop)]

@@ -1,0 +1,63 @@
+"""Finds the service for a command, and follows its jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from labctl.cli.output import note, progress_bar
+from labctl.domain.errors import InputError
+
+if TYPE_CHECKING:
+    from labctl.client import Client
+    from labctl.domain.records import Run, Training
+    from labctl.home import Home
+
+Sim = Annotated[bool, typer.Option("--sim", help="Use a simulated bench of labctl's own.")]
+BenchFile = Annotated[Path | None, typer.Option("--bench", metavar="FILE", help="Use the bench in this file.")]
+BenchChoice = Literal["sim"] | Path | None
+
+
+def bench_choice(sim: bool, file: Path | None) -> BenchChoice:
+    if sim and file:
+        raise InputError("give --sim or --bench, not both")
+    return "sim" if sim else file
+
+
+@contextmanager
+def connect(bench: BenchChoice = None) -> Iterator[Client]:
+    """The daemon if there is one, or else a service for this command alone."""
+    from labctl.client import Client
+    from labctl.home import Home
+
+    home = Home.from_environment()
+    with Client.find(home) or own_service(home, bench) as client:
+        yield client
+
+
+@contextmanager
+def own_service(home: Home, bench: BenchChoice) -> Iterator[Client]:
+    from labctl.api.server import temporary
+    from labctl.client import Client
+
+    with temporary(home, bench) as (url, token), Client(url, token) as client:
+        yield client
+
+
+def follow_run(client: Client, run: Run) -> Run:
+    """Wait for the run's end. Ctrl-C cancels it."""
+    try:
+        with progress_bar(f"Run {run.id}") as advance:
+            return client.wait(run, lambda run: advance(run.points_done, run.points_total))
+    except KeyboardInterrupt:
+        note("Cancelling and turning RF off.")
+        return client.cancel(run.id)
+
+
+def follow_training(client: Client, training_id: int) -> Training:
+    with progress_bar("Training") as advance:
+        return client.wait(client.training(training_id), lambda job: advance(job.candidates_done, job.candidates_total))

@@ -1,0 +1,44 @@
+"""Commands that work on the user's own files, with no service."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from labctl.cli.output import Json, show
+
+
+def score(
+    reference: Annotated[Path, typer.Argument(help="The clean image: PNG, JPEG, TIFF or NPY.")],
+    image: Annotated[Path, typer.Argument(help="The disturbed image.")],
+    scale: Annotated[
+        Literal["auto", "amplitude", "intensity", "db"],
+        typer.Option(help="What the pixels hold, unless they are 8-bit."),
+    ] = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score an image against a reference."""
+    from labctl.operations.image_files import score_files
+    from labctl.scoring.quality import DEFAULT_PROFILE
+
+    metrics = score_files(reference, image, scale)
+    qf = DEFAULT_PROFILE.qf(metrics)
+    text = f"Qf {qf:.4f}  PCC {metrics.pcc:.4f}  SSIM {metrics.ssim:.4f}  PSNR {metrics.psnr_db:.2f} dB"
+    show(as_json, vars(metrics) | {"qf": qf, "scoring_profile": DEFAULT_PROFILE.name}, text)
+
+
+def focus(
+    raw: Annotated[Path, typer.Argument(help="An NPY file of complex pulses x samples.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help=".npy (complex), .tif (amplitude) or .png (grey).")
+    ],
+    radar: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The radar profile. By default, the paper's.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Focus a block of raw echoes by chirp scaling."""
+    from labctl.operations.image_files import focus_file
+
+    rows, columns = focus_file(raw, radar, output)
+    show(as_json, {"output": output.resolve(), "rows": rows, "columns": columns}, f"Wrote {output}, {rows} x {columns}")

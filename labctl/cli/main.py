@@ -1,0 +1,57 @@
+"""The `labctl` command, and how it ends."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from labctl import __version__
+from labctl.cli import demo, files, models, runs, serving
+from labctl.cli.output import show_failure
+from labctl.domain.errors import LabctlError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    demo.demo,
+    serving.serve,
+    serving.sim,
+    serving.token,
+    runs.run,
+    runs.resume,
+    runs.cancel,
+    runs.runs,
+    runs.show,
+    runs.export,
+    runs.image,
+    runs.report,
+    models.train,
+    models.models,
+    models.predict,
+    files.score,
+    files.focus,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Measure and predict how interference degrades an imaging radar."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    # As in the child processes: idle BLAS threads would spin, and nothing here is large enough to need them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # As an exception, so that the service closes in order and records how the run ended.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="labctl")
+    except (LabctlError, OSError) as error:
+        show_failure(
+            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        )
+        sys.exit(1)

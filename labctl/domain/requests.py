@@ -1,0 +1,52 @@
+"""What clients ask of the service."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from labctl.domain.documents import Document
+from labctl.domain.quantities import Decibels, Hertz
+
+MAX_UPLOAD_BYTES = 2**31
+MAX_REQUEST_BYTES = 2**26
+MAX_ID = 2**31 - 1
+
+
+class BenchClaim(Document):
+    """Which bench the client means: its own simulator, a bench file's fields, or whichever the daemon holds."""
+
+    bench: Literal["sim"] | dict[str, Any] | None = None
+
+
+class RunRequest(BenchClaim):
+    campaign: dict[str, Any]
+    source: str = Field("campaign", max_length=255, description="What to call the campaign in messages")
+    files: dict[str, str] = Field({}, description="The upload id of each file that the campaign names")
+
+
+class TrainingRequest(Document):
+    runs: list[int] = Field([], description="By default, the latest run and all that are like it")
+    mix: bool = Field(False, description="Allow runs that differ in origin, radar, scene or echo level")
+    population: int = Field(8, ge=3, le=200)
+    iterations: int = Field(9, ge=1, le=1000)
+    seed: int = Field(0, ge=0, le=MAX_ID)
+
+    @property
+    def candidates(self) -> int:
+        return self.population * (self.iterations + 1)
+
+
+class Query(Document):
+    """A signal, by its frequency and bandwidth, or by its offset from the carrier and its overlap with the band."""
+
+    signal: str | int
+    isr_db: Decibels
+    frequency_hz: Hertz | None = Field(None, gt=0)
+    bandwidth_hz: Hertz | None = Field(None, ge=0)
+    delta_f_hz: Hertz | None = None
+    overlap_hz: Hertz | None = Field(None, ge=0)
+
+
+class PredictionRequest(Document):
+    queries: list[Query] = Field(min_length=1)
+    model: int | None = Field(None, ge=1, le=MAX_ID, description="By default, the latest")

@@ -1,0 +1,69 @@
+"""The folder that holds all of labctl's state, and how a client finds the daemon that owns it."""
+
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from filelock import BaseFileLock, FileLock, Timeout
+
+
+def file_lock(path: Path) -> BaseFileLock:
+    """A lock that dies with its process, and that any of its threads may release."""
+    return FileLock(path, thread_local=False)
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with file_lock(path).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        path = path.expanduser().resolve()
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return cls(path)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        return cls.at(Path(os.environ.get("LABCTL_HOME") or platformdirs.user_data_dir("labctl", appauthor=False)))
+
+    @property
+    def daemon_lock(self) -> Path:
+        return self.path / "daemon.lock"
+
+    @property
+    def daemon_url_file(self) -> Path:
+        return self.path / "daemon.url"
+
+    @property
+    def token_file(self) -> Path:
+        return self.path / "token"
+
+    def announce_daemon(self, url: str) -> None:
+        draft = self.daemon_url_file.with_suffix(".new")
+        draft.write_text(url)
+        draft.replace(self.daemon_url_file)
+
+    def daemon_url(self) -> str | None:
+        """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""
+        if self.daemon_url_file.exists() and is_held(self.daemon_lock):
+            return self.daemon_url_file.read_text()
+        return None
+
+    def token(self) -> str:
+        """The daemon's bearer token, made on first use and readable by this user alone."""
+        with file_lock(self.path / "token.lock"):
+            self.token_file.touch(mode=0o600)
+            if not (token := self.token_file.read_text("utf-8-sig").strip()):
+                self.token_file.write_text(token := secrets.token_urlsafe(32))
+        return token

@@ -1,0 +1,89 @@
+"""The report's plots."""
+
+import io
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TypeVar
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from labctl.domain.records import SarPoint
+from labctl.store.models import ModelPoint
+
+T = TypeVar("T")
+
+_MAX_CURVES = 11
+_MAX_MARKERS = 3000
+_INK, _ACCENT, _MUTED = "#33414e", "#d1495b", "#8fb0c9"
+_drawing = threading.Lock()  # Matplotlib's fonts and settings are shared between threads
+
+
+def new_axes() -> Axes:
+    axes = Figure(figsize=(5.2, 3.5), layout="constrained").add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e4e9ee", linewidth=0.8)
+    axes.set_axisbelow(True)
+    axes.tick_params(labelsize=9, color=_MUTED)
+    return axes
+
+
+def svg(axes: Axes) -> bytes:
+    buffer = io.BytesIO()
+    with _drawing, matplotlib.rc_context({"svg.hashsalt": "labctl"}):
+        assert isinstance(axes.figure, Figure)
+        axes.figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"]))
+    return buffer.getvalue()
+
+
+def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[float, float]) -> Axes:
+    """Mean Qf against "frequency_hz" or "overlap_hz", a curve per ISR; or against "isr_db", one per frequency."""
+    units = {"frequency_hz": ("Frequency (GHz)", 1e9), "overlap_hz": ("Overlap (MHz)", 1e6), "isr_db": ("ISR (dB)", 1)}
+    by = "frequency_hz" if against == "isr_db" else "isr_db"
+    curves: dict[float, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for point in points:
+        curves[getattr(point, by) / units[by][1]][getattr(point, against) / units[against][1]].append(point.qf)
+    axes, keys = new_axes(), spread(sorted(curves), _MAX_CURVES)
+    for k, key in enumerate(keys):
+        x = sorted(curves[key])
+        colour = matplotlib.colormaps["viridis"](0.88 * (1 - k / max(1, len(keys) - 1)))
+        marker = "o" if len(x) <= 50 else ""
+        axes.plot(x, [fmean(curves[key][value]) for value in x], marker=marker, ms=3.5, color=colour, label=f"{key:g}")
+    if against == "frequency_hz":
+        limits = axes.get_xlim()
+        axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=_MUTED, alpha=0.13, linewidth=0)
+        axes.set_xlim(limits)
+    axes.set(xlabel=units[against][0], ylabel="Qf", ylim=(-0.03, 1.03))
+    axes.legend(
+        title=units[by][0], loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, title_fontsize=9
+    )
+    return axes
+
+
+def predicted_against_true(points: Sequence[ModelPoint]) -> Axes:
+    axes = new_axes()
+    axes.plot([0, 1], [0, 1], color=_INK, linewidth=0.8)
+    for held_out, colour, label in ((False, _MUTED, "Cross-validation"), (True, _ACCENT, "Test set")):
+        shown = spread([point for point in points if point.held_out == held_out], _MAX_MARKERS)
+        axes.plot([p.score for p in shown], [p.predicted for p in shown], "o", ms=4, mew=0, color=colour, label=label)
+    axes.set(xlabel="True Qf", ylabel="Predicted Qf")
+    axes.legend(frameon=False, fontsize=9)
+    return axes
+
+
+def convergence(rmse: Sequence[float]) -> Axes:
+    axes = new_axes()
+    axes.step(range(len(rmse)), rmse, where="post", color=_ACCENT)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.set(xlabel="NRBO iteration", ylabel="Cross-validated RMSE")
+    return axes
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most `most` of `items`, evenly spaced, with both ends."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(k * (len(items) - 1) / (most - 1))] for k in range(most)]

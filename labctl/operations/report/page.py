@@ -1,0 +1,110 @@
+"""Gathers what the report shows, and fills in its template."""
+
+import base64
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
+
+from labctl.domain.quantities import format_hz
+from labctl.domain.records import Model, Prediction, SarPoint
+from labctl.domain.requests import Query
+from labctl.operations.prediction import predict
+from labctl.operations.report import figures
+from labctl.operations.results import image_png, sar_points
+from labctl.operations.training_data import radar_of
+from labctl.sar.signals import SIGNALS
+from labctl.store.store import Store
+
+_MAX_GROUPS = 12
+# Mild, clear and severe damage. Below about 0.1 an image is plain white.
+_SHOWN_QF = (0.75, 0.45, 0.15)
+
+_templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+_templates.filters["hz"] = format_hz
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The points of one waveform."""
+
+    title: str
+    curves: str
+    images: list[tuple[SarPoint, str]]
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    model: Model
+    scatter: str
+    convergence: str
+    samples: list[Prediction]
+
+
+def render_report(store: Store, run_id: int) -> str:
+    run, points = store.runs.detail(run_id), list(sar_points(store, run_id))
+    radar = radar_of(run)
+    waveforms: dict[tuple[str, float, float], list[SarPoint]] = defaultdict(list)
+    for point in points:
+        waveforms[point.signal, point.bandwidth_hz, point.period_s].append(point)
+    groups = list(waveforms.values())
+    shown = figures.spread(groups, _MAX_GROUPS)
+    model_id = store.models.latest_of_run(run_id)
+    return _templates.get_template("report.html").render(
+        run=run,
+        radar=radar,
+        reference=_png(store, run_id, None) if points else None,
+        groups=[_group(store, run_id, group, radar.working_band_hz) for group in shown],
+        groups_left_out=len(groups) - len(shown),
+        predictor=_predictor(store, model_id, shown) if model_id else None,
+    )
+
+
+def _group(store: Store, run_id: int, points: list[SarPoint], working_band_hz: tuple[float, float]) -> _Group:
+    first = points[0]
+    details = [format_hz(first.bandwidth_hz)] * bool(first.bandwidth_hz)
+    details += [f"{first.period_s * 1e6:g} µs period"] * bool(first.period_s)
+    against = "frequency_hz" if len({point.frequency_hz for point in points}) > 2 else "isr_db"
+    nearest_hz = min(abs(point.delta_f_hz) for point in points)
+    central = [point for point in points if abs(point.delta_f_hz) == nearest_hz]
+    closest = [min(central, key=lambda point: abs(point.qf - qf)) for qf in _SHOWN_QF]
+    pictured = {point.index: point for point in closest}
+    return _Group(
+        title=", ".join([SIGNALS[first.signal].label, *details]),
+        curves=_plot(figures.qf_curves(points, against, working_band_hz)),
+        images=[(point, _png(store, run_id, index)) for index, point in pictured.items()],
+    )
+
+
+def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Predictor:
+    model, _ = store.models.get(model_id)
+    queries = [
+        Query(
+            signal=group[0].signal,
+            frequency_hz=round(fmean(point.frequency_hz for point in group), -6) or group[0].frequency_hz,
+            bandwidth_hz=group[0].bandwidth_hz,
+            isr_db=round(fmean(point.isr_db for point in group), 1),
+        )
+        for group in groups
+        if group[0].signal in model.ranges
+    ]
+    return _Predictor(
+        model=model,
+        scatter=_plot(figures.predicted_against_true(store.models.points(model_id))),
+        convergence=_plot(figures.convergence(model.convergence)),
+        samples=predict(store, model_id, queries, ["sample"] * len(queries)) if queries else [],
+    )
+
+
+def _data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _png(store: Store, run_id: int, index: int | None) -> str:
+    return _data_uri("image/png", image_png(store, run_id, index))
+
+
+def _plot(axes: Axes) -> str:
+    return _data_uri("image/svg+xml", figures.svg(axes))

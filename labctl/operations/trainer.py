@@ -1,0 +1,84 @@
+"""The compute process: trains and registers one model, at low priority so that a sweep keeps its pace."""
+
+import os
+import sys
+import threading
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from labctl.domain.errors import LabctlError
+from labctl.domain.records import ModelCard
+from labctl.domain.states import Status
+from labctl.home import Home
+from labctl.operations.training_data import choose_runs, radar_of
+from labctl.predict.features import Inputs
+from labctl.predict.training import fit
+from labctl.processes import Parent
+from labctl.sar.signals import SIGNALS
+from labctl.scoring.quality import DEFAULT_PROFILE
+from labctl.software import code_version
+from labctl.store.models import ModelPoint
+from labctl.store.store import Store
+
+
+def train(store: Store, training_id: int) -> int:
+    """Returns the new model's id."""
+    request = store.trainings.request(training_id)
+    runs = choose_runs(store, request)
+    points = [point for run in runs for point in store.points.scored(run.id, DEFAULT_PROFILE.name)]
+    inputs = [
+        Inputs(SIGNALS[setting["signal"]].code, setting["delta_f_hz"], setting["overlap_hz"], setting["isr_db"])
+        for setting in (point.setting for point in points)
+    ]
+    qf = [point.score.value for point in points]
+    result = fit(inputs, qf, request, lambda done: store.trainings.progress(training_id, done))
+    card = ModelCard(
+        origins=sorted({run.origin for run in runs if run.origin}),
+        scoring_profile=DEFAULT_PROFILE.name,
+        runs=[run.id for run in runs],
+        code_version=code_version(),
+        carrier_hz=radar_of(runs[0]).carrier_hz,
+        working_band_hz=radar_of(runs[0]).working_band_hz,
+        training_points=int((~result.held_out).sum()),
+        test_points=int(result.held_out.sum()),
+        **asdict(result.errors),
+        interval_half_width=result.interval_half_width,
+        hyperparameters=result.hyperparameters,
+        convergence=result.convergence,
+        ranges=_ranges(np.array(inputs)[~result.held_out]),
+    )
+    rows = zip(points, result.held_out.tolist(), result.predicted.tolist(), strict=True)
+    used = [ModelPoint(point.id, held_out, point.score.value, predicted) for point, held_out, predicted in rows]
+    return store.models.register("sar", store.artefacts.put([result.model], ".ubj"), card, used)
+
+
+def _ranges(inputs: np.typing.NDArray[np.float64]) -> dict[str, dict[str, tuple[float, float]]]:
+    by_signal = {name: inputs[inputs[:, 0] == signal.code] for name, signal in SIGNALS.items()}
+    return {
+        name: {field: (rows[:, k].min(), rows[:, k].max()) for k, field in enumerate(Inputs._fields) if k}
+        for name, rows in by_signal.items()
+        if len(rows)
+    }
+
+
+def main() -> None:
+    home, training_id, owner = Home(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3]
+    if hasattr(os, "nice"):
+        os.nice(10)
+    parent, store = Parent(), Store(home)
+
+    def end_with_parent() -> None:
+        parent.receive()
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    try:
+        store.trainings.move(training_id, Status.FINISHED, model=train(store, training_id))
+    except LabctlError as error:
+        store.trainings.end(training_id, owner, Status.FAILED, str(error))
+
+
+if __name__ == "__main__":
+    main()

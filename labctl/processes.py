@@ -1,0 +1,68 @@
+"""Child processes that talk JSON lines over pipes. Either side sees the other's death as an end of file."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from typing import IO, Any
+
+Message = dict[str, Any]
+
+
+class _Channel:
+    def __init__(self, incoming: IO[str], outgoing: IO[str]) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+        self._sending = threading.Lock()
+
+    def send(self, message: Message) -> None:
+        """A message to a process that has gone is dropped; `receive` is where its end shows."""
+        with self._sending, contextlib.suppress(OSError, ValueError):
+            print(json.dumps(message), file=self._outgoing, flush=True)
+
+    def receive(self) -> Message | None:
+        line = self._incoming.readline()
+        return json.loads(line) if line.endswith("\n") else None
+
+
+class Child(_Channel):
+    """`python -m module`, in a session of its own, so that only its parent decides what Ctrl-C means for it."""
+
+    def __init__(self, module: str, *arguments: str) -> None:
+        # Idle BLAS threads spin, which takes cores from the other processes.
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        assert self.process.stdout and self.process.stdin
+        super().__init__(self.process.stdout, self.process.stdin)
+
+    def release(self) -> None:
+        """Tell the child to end, as the parent's death would."""
+        with self._sending, contextlib.suppress(OSError):
+            self._outgoing.close()
+
+    def close(self, timeout_s: float = 15) -> None:
+        """Release the child and wait for it, killing it after `timeout_s`."""
+        self.release()
+        try:
+            self.process.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+
+class Parent(_Channel):
+    """The child's end. It takes over the standard streams, so a library's stray print cannot corrupt them."""
+
+    def __init__(self) -> None:
+        super().__init__(os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w"))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)

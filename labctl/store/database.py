@@ -1,0 +1,59 @@
+"""Opens the database, at the current schema."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DatabaseError
+
+from labctl.domain.errors import LabctlError
+from labctl.home import file_lock
+
+# Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
+HEAD = "0001"
+
+
+def open_database(path: Path) -> Engine:
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
+    event.listen(engine, "connect", _make_durable)
+    try:
+        with file_lock(path.with_name("migration.lock")):
+            if (revision := _revision(engine)) != HEAD:
+                _migrate(engine, revision)
+    except DatabaseError as error:
+        raise LabctlError(f"{path} cannot be opened: {error.orig}") from None
+    return engine
+
+
+def migrations_folder() -> Path:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    packaged = Path(__file__).with_name("alembic")
+    return packaged if packaged.exists() else Path(__file__).parents[2] / "alembic"
+
+
+def _make_durable(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _revision(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        return revision
+
+
+def _migrate(engine: Engine, revision: str | None) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    if revision and revision > HEAD:
+        raise LabctlError(f"{engine.url.database} was written by a newer labctl; upgrade this one")
+    config = Config()
+    config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
+    with engine.begin() as connection:
+        # Python's SQLite driver would otherwise commit each schema statement alone, and a kill could leave half.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")

@@ -1,0 +1,22 @@
+"""Everything that one home holds."""
+
+from labctl.home import Home
+from labctl.store.artefacts import Artefacts
+from labctl.store.cache import ArrayCache
+from labctl.store.database import open_database
+from labctl.store.models import Models
+from labctl.store.points import Points
+from labctl.store.runs import Runs
+from labctl.store.trainings import Trainings
+
+
+class Store:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.engine = open_database(home.path / "labctl.db")
+        self.trainings = Trainings(self.engine)
+        self.runs = Runs(self.engine, self.trainings)
+        self.points = Points(self.engine)
+        self.models = Models(self.engine)
+        self.artefacts = Artefacts(home.path / "artefacts")
+        self.cache = ArrayCache(home.path / "cache")

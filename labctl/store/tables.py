@@ -1,0 +1,153 @@
+"""The schema. A change here needs a migration in alembic/versions."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class _Utc(TypeDecorator[datetime]):
+    """Stored without a zone, since SQLite keeps none."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _job_columns() -> list[Column[Any]]:
+    return [
+        Column("id", Integer, primary_key=True),
+        Column("status", Text, nullable=False, index=True),
+        Column("owner", Text),  # the service that has it; empty while any daemon may take it
+        Column("message", Text, nullable=False, default=""),
+        Column("created_at", _Utc, nullable=False, default=now),
+        Column("started_at", _Utc),
+        Column("ended_at", _Utc),
+    ]
+
+
+runs = Table(
+    "runs",
+    metadata,
+    *_job_columns(),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("bench", Text),
+    Column("campaign", JSON, nullable=False),
+    Column("inputs", JSON, nullable=False),
+    Column("origin", Text),
+    Column("context", Text, index=True),
+    Column("provenance", JSON),
+    Column("points_total", Integer, nullable=False),
+    Column("points_done", Integer, nullable=False, default=0),
+    Column("training", ForeignKey("trainings.id")),
+)
+
+reference_captures = Table(
+    "reference_captures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", ForeignKey("runs.id"), nullable=False, index=True),
+    Column("tag", BigInteger, nullable=False),
+    Column("artefact", Text, nullable=False),
+    Column("captured_at", _Utc, nullable=False, default=now),
+)
+
+points = Table(
+    "points",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", ForeignKey("runs.id"), nullable=False),
+    Column("index", Integer, nullable=False),
+    Column("setting", JSON, nullable=False),
+    Column("commanded", JSON, nullable=False),
+    Column("tag", BigInteger),
+    Column("outcome", Text, nullable=False),
+    Column("reference_id", ForeignKey("reference_captures.id")),
+    Column("artefact", Text),
+    Column("captured_at", _Utc, nullable=False, default=now),
+    UniqueConstraint("run_id", "index"),
+)
+
+scores = Table(
+    "scores",
+    metadata,
+    Column("point_id", ForeignKey("points.id"), primary_key=True),
+    Column("profile", Text, primary_key=True),
+    Column("metrics", JSON, nullable=False),
+    Column("value", Double, nullable=False),
+)
+
+trainings = Table(
+    "trainings",
+    metadata,
+    *_job_columns(),
+    Column("request", JSON, nullable=False),
+    Column("candidates_total", Integer, nullable=False),
+    Column("candidates_done", Integer, nullable=False, default=0),
+    Column("model", ForeignKey("models.id")),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("artefact", Text, nullable=False),
+    Column("card", JSON, nullable=False),
+    Column("created_at", _Utc, nullable=False, default=now),
+)
+
+model_points = Table(
+    "model_points",
+    metadata,
+    Column("model_id", ForeignKey("models.id"), primary_key=True),
+    Column("point_id", ForeignKey("points.id"), primary_key=True, index=True),
+    Column("held_out", Boolean, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("predicted", Double, nullable=False),  # by a model that had not seen this point
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", _Utc, nullable=False, default=now),
+    Column("subject", Text, nullable=False),
+    Column("subject_id", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("message", Text, nullable=False),
+)
