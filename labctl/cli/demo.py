@@ -29,12 +29,12 @@ def demo(
         if training.model is None:
             raise LabctlError(training.message)
         model = client.model(training.model)
-        [prediction] = client.predict([Query(signal="noise", frequency_hz=9.1e9, bandwidth_hz=100e6, isr_db=10)])
+        [prediction] = client.predict([Query(signal="noise", frequency_hz=9.1e9, bandwidth_hz=100e6, isr_db=12)])
         client.save_export(run.id, export)
         client.save_report(run.id, report)
     result = {"id": run.id, "points": run.points_done, "report": report, "export": export, "home": home.path}
     text = (
         f"Swept {run.points_done} points into {export}\n{describe_model(model)}\n"
-        f"100 MHz of noise at 9.1 GHz and ISR 10 dB: {describe_prediction(prediction)}\nReport: {report}"
+        f"100 MHz of noise at 9.1 GHz and ISR 12 dB: {describe_prediction(prediction)}\nReport: {report}"
     )
     show(as_json, result | {"model": model, "prediction": prediction}, text)

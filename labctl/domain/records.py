@@ -55,6 +55,7 @@ class SarPoint(Record):
     scoring_profile: str
     source_level_dbm: float
     attenuation_db: int
+    captured_at: datetime
 
 
 class Training(Record):

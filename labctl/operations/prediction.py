@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-import xgboost
+import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.domain.interference import Interference
@@ -12,8 +12,8 @@ from labctl.domain.quantities import format_hz
 from labctl.domain.records import Model, PredictedTable, Prediction
 from labctl.domain.requests import Query
 from labctl.operations.tables import csv_text, read_signal_table
-from labctl.predict.features import Inputs, feature_matrix
-from labctl.predict.training import load, predict_qf
+from labctl.predict.features import Inputs
+from labctl.predict.predictor import Predictor
 from labctl.sar.signals import signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ, SignalType
 from labctl.store.store import Store
@@ -24,8 +24,8 @@ _ADDED_COLUMNS = ("qf_predicted", "qf_low", "qf_high", "extrapolated", "model", 
 
 
 @lru_cache(maxsize=4)
-def _booster(path: Path) -> xgboost.Booster:
-    return load(path.read_bytes())
+def _predictor(path: Path) -> Predictor:
+    return Predictor.from_bytes(path.read_bytes())
 
 
 def predict(store: Store, model_id: int | None, queries: Sequence[Query], names: Sequence[str]) -> list[Prediction]:
@@ -37,7 +37,8 @@ def predict(store: Store, model_id: int | None, queries: Sequence[Query], names:
             described.append(_describe(query, model))
         except ValueError as error:
             raise InputError(f"{name}: {error}") from None
-    qf = predict_qf(_booster(store.artefacts.path(artefact)), feature_matrix([inputs for _, inputs in described]))
+    qf, spread = _predictor(store.artefacts.path(artefact))(np.array([inputs for _, inputs in described], float))
+    margins = model.interval_half_width + spread
     origin = "+".join(model.origins)
     return [
         Prediction(
@@ -46,8 +47,8 @@ def predict(store: Store, model_id: int | None, queries: Sequence[Query], names:
             overlap_hz=inputs.overlap_hz,
             isr_db=inputs.isr_db,
             qf_predicted=value,
-            qf_low=max(0.0, value - model.interval_half_width),
-            qf_high=min(1.0, value + model.interval_half_width),
+            qf_low=max(0.0, value - margin),
+            qf_high=min(1.0, value + margin),
             extrapolated=any(
                 not low <= getattr(inputs, field) <= high for field, (low, high) in model.ranges[signal.name].items()
             ),
@@ -55,7 +56,7 @@ def predict(store: Store, model_id: int | None, queries: Sequence[Query], names:
             model_origin=origin,
             scoring_profile=model.scoring_profile,
         )
-        for (signal, inputs), value in zip(described, qf.tolist(), strict=True)
+        for (signal, inputs), value, margin in zip(described, qf.tolist(), margins.tolist(), strict=True)
     ]
 
 

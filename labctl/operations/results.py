@@ -33,6 +33,7 @@ def sar_points(store: Store, run_id: int, profile_name: ProfileName = "default",
             qf=point.score.value if profile is DEFAULT_PROFILE else profile.qf(Metrics(**point.score.metrics)),
             scoring_profile=profile.name,
             outcome=point.outcome,
+            captured_at=point.captured_at,
             origin=origin or store.runs.get(run_id).origin,
         )
         for point in store.points.scored(run_id, DEFAULT_PROFILE.name, first)

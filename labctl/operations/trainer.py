@@ -51,7 +51,7 @@ def train(store: Store, training_id: int) -> int:
     )
     rows = zip(points, result.held_out.tolist(), result.predicted.tolist(), strict=True)
     used = [ModelPoint(point.id, held_out, point.score.value, predicted) for point, held_out, predicted in rows]
-    return store.models.register("sar", store.artefacts.put([result.model], ".ubj"), card, used)
+    return store.models.register("sar", store.artefacts.put([result.predictor.to_bytes()], ".ubj"), card, used)
 
 
 def _ranges(inputs: np.typing.NDArray[np.float64]) -> dict[str, dict[str, tuple[float, float]]]:

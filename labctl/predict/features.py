@@ -21,10 +21,9 @@ class Inputs(NamedTuple):
     isr_db: float
 
 
-def feature_matrix(inputs: Sequence[Inputs]) -> NDArray[np.float32]:
+def feature_matrix(inputs: NDArray[np.float64]) -> NDArray[np.float32]:
     """The paper's four, and the size of delta f, which lets one split serve both sides of the carrier."""
-    given = np.array(inputs, float)
-    return np.column_stack([given, np.abs(given[:, 1])]).astype(np.float32)
+    return np.column_stack([inputs, np.abs(inputs[:, 1])]).astype(np.float32)
 
 
 def assign_folds(inputs: Sequence[Inputs]) -> NDArray[np.int64]:

@@ -15,6 +15,7 @@ from labctl.domain.requests import TrainingRequest
 from labctl.predict.evaluation import Errors, evaluate, interval_half_width
 from labctl.predict.features import FOLDS, Inputs, assign_folds, feature_matrix
 from labctl.predict.nrbo import Vector, minimise
+from labctl.predict.predictor import Predictor, Table
 
 MIN_SETTINGS = 20
 _TREES = 200
@@ -33,7 +34,7 @@ SEARCH_SPACE = {
 
 @dataclass(frozen=True)
 class Fit:
-    model: bytes  # in XGBoost's own format
+    predictor: Predictor
     hyperparameters: dict[str, float]
     convergence: list[float]
     held_out: NDArray[np.bool_]
@@ -57,25 +58,19 @@ def fit(
     if (settings := len(set(inputs))) < MIN_SETTINGS:
         raise InputError(f"training needs at least {MIN_SETTINGS} different settings, and there are {settings}")
     # Sorted, so that the model does not depend on the order of the points.
-    order = np.array(sorted(range(len(inputs)), key=lambda k: (inputs[k], qf[k])))
-    features, true, folds = feature_matrix(inputs), np.array(qf), assign_folds(inputs)
+    order = sorted(range(len(inputs)), key=lambda k: (inputs[k], qf[k]))
+    table, true, folds = np.array(inputs, float)[order], np.array(qf)[order], assign_folds(inputs)[order]
     held_out, predicted, counter = folds < 0, np.empty(len(true)), itertools.count(1)
-
-    def matrix(rows: NDArray[np.bool_]) -> xgboost.DMatrix:
-        chosen = order[rows[order]]
-        return xgboost.QuantileDMatrix(features[chosen], true[chosen], nthread=1)
-
-    fold_matrices = [matrix(~held_out & (folds != fold)) for fold in range(FOLDS)]
+    learners = [_Learner(table, true, ~held_out & (folds != fold), request.seed) for fold in range(FOLDS)]
 
     def cross_validate(position: Vector) -> float:
         """The RMSE over the folds. Its predictions are left in `predicted`."""
 
         def predict_fold(fold: int) -> None:
-            booster = _boost(fold_matrices[fold], hyperparameters_at(position), request.seed)
-            predicted[folds == fold] = predict_qf(booster, features[folds == fold])
+            predicted[folds == fold], _ = learners[fold](hyperparameters_at(position))(table[folds == fold])
 
         list(pool.map(predict_fold, range(FOLDS)))
-        return evaluate(true[order][~held_out[order]], predicted[order][~held_out[order]]).rmse
+        return evaluate(true[~held_out], predicted[~held_out]).rmse
 
     def objective(position: Vector) -> float:
         rmse = cross_validate(position)
@@ -85,28 +80,30 @@ def fit(
     with ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool:
         best = minimise(objective, len(SEARCH_SPACE), request.population, request.iterations, request.seed)
         cross_validate(best.position)
-    hyperparameters = hyperparameters_at(best.position)
-    booster = _boost(matrix(~held_out), hyperparameters, request.seed)
-    predicted[held_out] = predict_qf(booster, features[held_out])
+    predictor = _Learner(table, true, ~held_out, request.seed)(hyperparameters_at(best.position))
+    predicted[held_out], _ = predictor(table[held_out])
+    as_given = np.argsort(order)
     return Fit(
-        model=bytes(booster.save_raw("ubj")),
-        hyperparameters=hyperparameters,
+        predictor=predictor,
+        hyperparameters=hyperparameters_at(best.position),
         convergence=best.convergence,
-        held_out=held_out,
-        predicted=predicted,
+        held_out=held_out[as_given],
+        predicted=predicted[as_given],
         errors=evaluate(true[held_out], predicted[held_out]),
         interval_half_width=interval_half_width(true[~held_out], predicted[~held_out]),
     )
 
 
-def _boost(data: xgboost.DMatrix, hyperparameters: dict[str, float], seed: int) -> xgboost.Booster:
-    # One thread each: on so little data, folds side by side are quicker than threads within a tree.
-    return xgboost.train(hyperparameters | {"nthread": 1, "seed": seed}, data, _TREES)
+class _Learner:
+    """Trains on the same rows, with any hyperparameters."""
 
+    def __init__(self, table: Table, true: NDArray[np.float64], rows: NDArray[np.bool_], seed: int) -> None:
+        self._inputs, self._seed = table[rows], seed
+        self._data = xgboost.QuantileDMatrix(feature_matrix(self._inputs), true[rows], nthread=1)
 
-def load(model: bytes) -> xgboost.Booster:
-    return xgboost.Booster({"nthread": 1}, model_file=bytearray(model))
-
-
-def predict_qf(booster: xgboost.Booster, features: NDArray[np.float32]) -> NDArray[np.float64]:
-    return np.asarray(np.clip(booster.inplace_predict(features), 0, 1), float)
+    def __call__(self, hyperparameters: dict[str, float]) -> Predictor:
+        # One thread each: on so little data, folds side by side are quicker than threads within a tree.
+        booster = xgboost.Booster(hyperparameters | {"nthread": 1, "seed": self._seed}, [self._data])
+        for tree in range(_TREES):
+            booster.update(self._data, tree)
+        return Predictor.trained_on(booster, self._inputs)

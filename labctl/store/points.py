@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Engine, bindparam, insert, select, update
@@ -45,6 +46,7 @@ class ScoredPoint:
     setting: dict[str, Any]
     commanded: dict[str, Any]
     outcome: Outcome
+    captured_at: datetime
     score: Score
 
 
@@ -93,6 +95,7 @@ class Points:
                 points.c.setting,
                 points.c.commanded,
                 points.c.outcome,
+                points.c.captured_at,
                 scores.c.metrics,
                 scores.c.value,
             )
@@ -104,8 +107,10 @@ class Points:
         while True:
             with self._engine.connect() as connection:
                 rows = connection.execute(wanted.where(index >= first)).all()
-            for point_id, first, setting, commanded, outcome, metrics, value in rows:
-                yield ScoredPoint(point_id, first, setting, commanded, Outcome(outcome), Score(profile, metrics, value))
+            for point_id, first, setting, commanded, outcome, at, metrics, value in rows:
+                yield ScoredPoint(
+                    point_id, first, setting, commanded, Outcome(outcome), at, Score(profile, metrics, value)
+                )
             if len(rows) < _PAGE:
                 return
             first += 1

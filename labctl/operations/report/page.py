@@ -3,7 +3,6 @@
 import base64
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import fmean
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
@@ -83,9 +82,9 @@ def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Pr
     queries = [
         Query(
             signal=group[0].signal,
-            frequency_hz=round(fmean(point.frequency_hz for point in group), -6) or group[0].frequency_hz,
+            frequency_hz=_off_centre([point.frequency_hz for point in group]),
             bandwidth_hz=group[0].bandwidth_hz,
-            isr_db=round(fmean(point.isr_db for point in group), 1),
+            isr_db=_off_centre([point.isr_db for point in group]),
         )
         for group in groups
         if group[0].signal in model.ranges
@@ -96,6 +95,11 @@ def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Pr
         convergence=_plot(figures.convergence(model.convergence)),
         samples=predict(store, model_id, queries, ["sample"] * len(queries)) if queries else [],
     )
+
+
+def _off_centre(values: list[float]) -> float:
+    """A value within the sweep, and seldom on its grid."""
+    return 0.4 * min(values) + 0.6 * max(values)
 
 
 def _data_uri(media_type: str, content: bytes) -> str:
