@@ -1,5 +1,6 @@
 """The `labctl` command, and how it ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -46,6 +47,8 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Print the ver
 def main() -> None:
     # As in the child processes: idle BLAS threads would spin, and nothing here is large enough to need them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing the libraries makes millions of objects that all stay alive, so collecting often only costs time.
+    gc.set_threshold(100_000)
     # As an exception, so that the service closes in order and records how the run ended.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -55,3 +58,5 @@ def main() -> None:
             f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         )
         sys.exit(1)
+    finally:
+        gc.freeze()  # spares the interpreter a last walk over all of them

@@ -32,6 +32,9 @@ class Client:
         self._http = httpx.Client(
             base_url=f"{url.rstrip('/')}/api/v1",
             headers={"Authorization": f"Bearer {token}"},
+            verify=url.lower().startswith(
+                "https"
+            ),  # loading the certificates is slow, and plain HTTP has no use for them
             timeout=httpx.Timeout(600, connect=10),
             # A proxy set for the web must not be sent the token of a daemon on this computer.
             trust_env=_host(url) not in _LOOPBACK_HOSTS,

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -38,10 +39,13 @@ class Dimension:
         if _THOUSANDS_OR_DECIMAL.fullmatch(digits):
             either = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
             raise ValueError(f"the comma in {text!r} is ambiguous; write {either}")
-        powers = {name.lower(): power for name, power in self.units.items()} | {"": 0}
-        if unit not in powers:
+        if unit not in self._powers:
             raise ValueError(f"{text!r} has the wrong unit; use {', '.join(self.units)}")
-        return float(Decimal(digits.replace(",", ".")).scaleb(powers[unit]))
+        return float(Decimal(digits.replace(",", ".")).scaleb(self._powers[unit]))
+
+    @cached_property
+    def _powers(self) -> dict[str, int]:
+        return {name.lower(): power for name, power in self.units.items()} | {"": 0}
 
 
 FREQUENCY = Dimension("9 GHz", {"Hz": 0, "kHz": 3, "MHz": 6, "GHz": 9})

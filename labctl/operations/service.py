@@ -2,20 +2,22 @@
 
 import time
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from labctl.campaigns.bench_host import BenchHost
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.errors import ConflictError
 from labctl.domain.records import Run, Training
 from labctl.domain.requests import BenchClaim, RunRequest, TrainingRequest
 from labctl.domain.states import Status
 from labctl.home import Home
-from labctl.operations.submission import prepare
 from labctl.operations.training_data import choose_runs
 from labctl.processes import Child
 from labctl.store.owners import Owner
 from labctl.store.store import Store
+
+# SciPy and PyVISA would add half a second to every command that needs no bench.
+if TYPE_CHECKING:
+    from labctl.campaigns.bench_host import BenchHost
 
 BenchChoice = Literal["sim"] | Path | None
 
@@ -31,7 +33,11 @@ class Service:
         self._interrupt_orphans()
         self._trainer: Child | None = None
         self._trainings = Dispatcher(self._train_next)
-        self.bench = BenchHost(self.store, bench, self._owner.id, daemon, self._trainings.wake) if bench else None
+        self.bench: BenchHost | None = None
+        if bench:
+            from labctl.campaigns import bench_host
+
+            self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._trainings.wake)
         self._trainings.start()
 
     def __enter__(self) -> Self:
@@ -46,6 +52,8 @@ class Service:
         self.store.engine.dispose()
 
     def submit(self, request: RunRequest) -> Run:
+        from labctl.operations.submission import prepare
+
         bench = self._claimed_bench(request)
         campaign, inputs = prepare(self.store, bench.file, request)
         run_id = self.store.runs.add(campaign.model_dump(), inputs, campaign.points, bench.address, self._queue_for)
@@ -79,7 +87,7 @@ class Service:
         self._trainings.wake()
         return self.store.trainings.get(training_id)
 
-    def _claimed_bench(self, claim: BenchClaim) -> BenchHost:
+    def _claimed_bench(self, claim: BenchClaim) -> "BenchHost":
         if self.bench is None:
             raise ConflictError("there is no bench; give --sim or --bench FILE")
         self.bench.check_claim(claim)

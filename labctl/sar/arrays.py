@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Complex = NDArray[np.complex64]
 Real = NDArray[np.floating[Any]]
 T = TypeVar("T")
+U = TypeVar("U")
 
 # Memory bandwidth, not arithmetic, limits more threads than this.
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
@@ -42,6 +43,7 @@ def centred(count: int) -> NDArray[np.int64]:
     return np.arange(count) - count // 2
 
 
-def side_by_side(*works: Callable[[], T]) -> list[T]:
-    """Call each of `works`, on all cores. None of them may call this or `map_row_blocks`."""
-    return list(_pool.map(lambda work: work(), works))
+def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """Call both at once."""
+    pending = _pool.submit(second)
+    return first(), pending.result()

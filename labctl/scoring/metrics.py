@@ -15,7 +15,8 @@ PSNR_CAP_DB = 100.0
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 _WINDOW, _SIGMA = 11, 1.5
 _TILE = 16
-_STRIP_PIXELS = 2**15
+_STRIP_PIXELS = 2**14
+_DOT_PIXELS = 10_000  # more would wake BLAS's threads
 
 
 def _banded_gaussian() -> NDArray[np.float32]:
@@ -40,10 +41,8 @@ def compare(reference: Grey, image: Grey) -> Metrics:
         raise InputError(f"the reference has shape {reference.shape} and the image {image.shape}; they must match")
     if min(reference.shape) < _WINDOW:
         raise InputError(f"the images have shape {reference.shape}; SSIM needs {_WINDOW} pixels each way")
-    # Whole-number sums are exact, so a flat image has a variance of exactly 0.
     count = reference.size
-    x, y = reference.astype(np.uint16), image.astype(np.uint16)
-    sum_x, sum_y, sum_xx, sum_yy, sum_xy = (int(term.sum(dtype=np.uint64)) for term in (x, y, x * x, y * y, x * y))
+    sum_x, sum_y, sum_xx, sum_yy, sum_xy = _sums(reference, image)
     variance_x, variance_y = (count * sum_xx - sum_x**2) / count**2, (count * sum_yy - sum_y**2) / count**2
     covariance = (count * sum_xy - sum_x * sum_y) / count**2
     squared_error = (sum_xx + sum_yy - 2 * sum_xy) / count
@@ -51,16 +50,29 @@ def compare(reference: Grey, image: Grey) -> Metrics:
         pcc=covariance / math.sqrt(variance_x * variance_y) if variance_x and variance_y else 0.0,
         ssim=_mean_ssim(reference, image),
         ssim_global=_ssim(
-            sum_x / count, sum_y / count, variance_x + variance_y, squared_error - ((sum_x - sum_y) / count) ** 2
+            [((sum_x + sign * sum_y) / count) ** 2 for sign in (1, -1)],
+            [variance_x + variance_y + sign * 2 * covariance for sign in (1, -1)],
         ),
         psnr_db=min(PSNR_CAP_DB, 10 * math.log10(255**2 / squared_error)) if squared_error else PSNR_CAP_DB,
     )
 
 
-def _ssim(mean_x: Any, mean_y: Any, variances: Any, difference_variance: Any) -> Any:
-    """Equation 2, with twice the covariance written as the sum of the variances less that of the difference."""
-    luminance = 1 - (mean_x - mean_y) ** 2 / (mean_x**2 + mean_y**2 + _C1)
-    return luminance * (1 - difference_variance / (variances + _C2))
+def _sums(reference: Grey, image: Grey) -> list[int]:
+    """Of x, y, xx, yy and xy. They are exact, so a flat image has a variance of exactly 0."""
+    totals, flat = np.zeros(5), (reference.ravel(), image.ravel())
+    for start in range(0, reference.size, _DOT_PIXELS):
+        x, y = (pixels[start : start + _DOT_PIXELS].astype(float) for pixels in flat)
+        totals += x.sum(), y.sum(), x @ x, y @ y, x @ y
+    return [int(total) for total in totals]
+
+
+def _ssim(squared_means: Any, variances: Any) -> Any:
+    """Equation 2, from the statistics of x + y and of x - y, in that order. This form needs four filters, not five."""
+    luminance, structure = squared_means[0] + 2 * _C1, variances[0] + 2 * _C2
+    agreement = (luminance - squared_means[1]) * (structure - variances[1])
+    luminance += squared_means[1]
+    structure += variances[1]
+    return agreement / (luminance * structure)
 
 
 def _mean_ssim(reference: Grey, image: Grey) -> float:
@@ -68,28 +80,33 @@ def _mean_ssim(reference: Grey, image: Grey) -> float:
     rows, columns = (size - _WINDOW + 1 for size in reference.shape)
     height, width = max(1, _STRIP_PIXELS // columns // _TILE) * _TILE, -(-columns // _TILE) * _TILE
     terms = np.zeros((4, height + _WINDOW - 1, width + _WINDOW - 1), np.float32)
-    total = 0.0
+    smoothing, total = _Smoothing(terms), 0.0
     for top in range(0, rows, height):
-        valid_rows = min(height, rows - top)
-        strip = slice(top, top + valid_rows + _WINDOW - 1)
-        x, y, squares, difference = terms[:, : valid_rows + _WINDOW - 1, : reference.shape[1]]
-        # Centring keeps single precision from costing digits in the variances.
-        x_centre, y_centre = (np.float32(round(grey[strip][::4, ::4].mean())) for grey in (reference, image))
-        np.subtract(reference[strip], x_centre, out=x)
-        np.subtract(image[strip], y_centre, out=y)
-        np.add(x * x, y * y, out=squares)
-        np.square(x - y, out=difference)
-        mean_x, mean_y, squares, difference = _smooth_and_turn(_smooth_and_turn(terms))
-        variances, difference_variance = squares - mean_x**2 - mean_y**2, difference - (mean_x - mean_y) ** 2
-        ssim = _ssim(mean_x + x_centre, mean_y + y_centre, variances, difference_variance)
-        total += float(ssim[:valid_rows, :columns].sum(dtype=float))
+        x, y = (grey[top : top + height + _WINDOW - 1].astype(np.int16) for grey in (reference, image))
+        # Centring the sum keeps single precision from costing digits in its variance.
+        terms[0, : len(x), : x.shape[1]], terms[1, : len(x), : x.shape[1]] = x + y - 255, x - y
+        np.square(terms[:2], out=terms[2:])
+        means, variances = np.split(smoothing(), 2)
+        variances -= np.square(means)
+        means[0] += 255
+        ssim = _ssim(np.square(means, out=means), variances)
+        total += float(ssim[: rows - top, :columns].sum())
     return total / int(rows * columns)
 
 
-def _smooth_and_turn(maps: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Each map, filtered along its first axis and transposed."""
-    count, length, width = maps.shape
-    tiles = sliding_window_view(maps, _BAND.shape[1], axis=1)[:, ::_TILE]
-    turned = np.empty((count, width, length - _WINDOW + 1), np.float32)
-    np.matmul(tiles, _BAND.T, out=turned.reshape(count, width, -1, _TILE).swapaxes(1, 2))
-    return turned
+class _Smoothing:
+    """The Gaussian filter of a stack of maps whose content changes between calls."""
+
+    def __init__(self, maps: NDArray[np.float32]) -> None:
+        count, height, width = maps.shape
+        span, height = _BAND.shape[1], height - _WINDOW + 1
+        self._row_tiles = sliding_window_view(maps, span, axis=1)[:, ::_TILE].swapaxes(2, 3)
+        self._half = np.empty((count, height // _TILE, _TILE, width), np.float32)
+        self._column_tiles = sliding_window_view(self._half.reshape(-1, width), span, axis=1)[:, ::_TILE].swapaxes(0, 1)
+        self._out = np.empty((count, height, width - _WINDOW + 1), np.float32)
+        self._out_tiles = self._out.reshape(count * height, -1, _TILE).swapaxes(0, 1)
+
+    def __call__(self) -> NDArray[np.float32]:
+        np.matmul(_BAND, self._row_tiles, out=self._half)
+        np.matmul(self._column_tiles, _BAND.T, out=self._out_tiles)
+        return self._out

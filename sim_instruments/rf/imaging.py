@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from labctl.sar.arrays import Complex, map_row_blocks, phasor
+from labctl.sar.arrays import Complex, map_row_blocks, phasor, side_by_side
 from labctl.sar.focus import CaptureFocuser
 from labctl.sar.geometry import Capture
 from sim_instruments.rf import front_end
@@ -47,11 +47,12 @@ class Imager:
 
     def _complex_image(self, signals: RadarInput, tag: int) -> Complex:
         echo, (loop, windows) = self._sample_echo(signals.echo), self._sample_interference(signals.interference, tag)
-        peak = echo.peak + _NOISE_PEAK_SIGMAS * front_end.noise_rms(self._profile)
-        if not front_end.is_linear(self._profile.receiver, peak + (loop.peak if loop else 0)):
+        image, loop_peak = side_by_side(lambda: self._noise_image(tag), lambda: loop.peak if loop else 0.0)
+        peak = echo.peak + loop_peak + _NOISE_PEAK_SIGMAS * front_end.noise_rms(self._profile)
+        if not front_end.is_linear(self._profile.receiver, peak):
             return self._focuser.focus(self.raw_rows(signals, tag))
         # While nothing clips the chain is linear, so each part can be focused alone, and the echo only once.
-        image = echo.image + self._noise_image(tag)
+        image += echo.image
         if loop:
             image += self._focuser.focus_strip(shortened_strip(self._focuser, loop, windows))
         return image

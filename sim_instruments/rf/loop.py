@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -11,7 +11,8 @@ from labctl.sar.arrays import Complex, Real, centred, phasor
 
 # Taking the nearest entry of a table this much finer than the source's clock errs by less than -30 dB.
 _TABLE_OVERSAMPLING = 16
-_SHORT_TABLE = 2**17
+_SHORT_LOOP = 2**13
+_PEAK_OVERSAMPLING = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,8 @@ class Loop:
 
     @property
     def peak(self) -> float:
-        """The largest magnitude that the loop reaches."""
-        return float(np.abs(self.envelope).max())
+        """A bound on the loop's magnitude, which Bernstein's inequality extends to the times between samples."""
+        return float(np.abs(self.envelope(_PEAK_OVERSAMPLING)).max() / np.cos(np.pi / (2 * _PEAK_OVERSAMPLING)))
 
     def scaled(self, gains: Real | Complex) -> "Loop":
         """Each line times its gain."""
@@ -41,15 +42,21 @@ class Loop:
     def filtered(self, response: Callable[[Real], Real]) -> "Loop":
         return self.scaled(response(self.frequencies_hz))
 
-    @cached_property
-    def envelope(self) -> Complex:
-        """One period without the carrier, finely sampled."""
+    def envelope(self, oversampling: int) -> Complex:
+        """One period without the carrier, at `oversampling` times the source's clock or more."""
         count = len(self.lines)
         if count == 1:
             return self.lines
-        spectrum = np.zeros(fft.next_fast_len(max(_TABLE_OVERSAMPLING * count, _SHORT_TABLE)), np.complex64)
+        spectrum = np.zeros(fft.next_fast_len(max(count, _SHORT_LOOP)), np.complex64)
         spectrum[centred(count)] = self.lines
-        return np.asarray(fft.ifft(spectrum, norm="forward", overwrite_x=True))
+        # Several short transforms, each a fraction of a sample later, are much quicker than one long one.
+        delayed = spectrum * _fractional_delays(len(spectrum), oversampling)
+        return np.asarray(fft.ifft(delayed, norm="forward", overwrite_x=True).T.ravel())
+
+
+@lru_cache(maxsize=2)
+def _fractional_delays(length: int, count: int) -> Complex:
+    return phasor(np.arange(count)[:, None] / count * fft.fftfreq(length))
 
 
 class Windows:
@@ -57,11 +64,12 @@ class Windows:
 
     def __init__(self, loop: Loop, starts_s: Real, phases: Complex, count: int, rate_hz: float) -> None:
         """`phases` is the carrier's phase at each start, which the caller knows better than the loop does."""
-        size = len(loop.envelope)
+        envelope = loop.envelope(_TABLE_OVERSAMPLING)
+        size = len(envelope)
         time_s = np.arange(count) / rate_hz
         self._starts = np.rint(starts_s / loop.period_s % 1 * size).astype(np.intp) % size
         self._offsets = np.rint(time_s / loop.period_s % 1 * size).astype(np.intp) % size
-        self._table = np.concatenate([loop.envelope, loop.envelope[: self._offsets.max()]])
+        self._table = np.concatenate([envelope, envelope[: self._offsets.max()]])
         self._carrier, self._phases = phasor(loop.carrier_hz * time_s), phases[:, None]
 
     def __call__(self, rows: slice) -> Complex:

@@ -34,7 +34,7 @@ def shortened_strip(focuser: CaptureFocuser, loop: Loop, windows: Callable[[Loop
         return windows(loop.scaled(1 - phasor(loop.frequencies_hz * (samples / rate_hz))), kept)
 
     steady, edge = side_by_side(steady_part, edge_part)
-    length = fft.next_fast_len(2 * kept, real=True)
+    length = fft.next_fast_len(2 * kept)
     edge_filter = fft.fft(taps[:kept] * (np.arange(kept) > 0), length)
     strip = np.empty((pulses, kept), np.complex64)
 
