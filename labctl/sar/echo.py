@@ -118,6 +118,14 @@ def _system_function(
 
 
 def rough_surface(amplitude: Real) -> Complex:
-    """Reflectivity with the random phase of rough ground. The phases are fixed, so a scene has one echo."""
+    """Reflectivity with the random phase of rough ground. The phases are fixed, so a scene has one echo.
+
+    A chirp's spectrum ripples at its edges, which leaks each pixel into its neighbours. A few projections choose phases
+    that put little power there, so that the radar's image is true to the scene.
+    """
+    amplitude = (amplitude / amplitude.max()).astype(np.float32)
+    inner = np.outer(*(np.abs(fft.fftfreq(size)) < 0.45 for size in amplitude.shape))
     phases = phasor(np.random.default_rng(0).random(amplitude.shape))
-    return np.asarray(phases * (amplitude / amplitude.max()), np.complex64)
+    for _ in range(3):
+        phases = phasor(np.angle(fft.ifft2(fft.fft2(amplitude * phases) * inner)) / (2 * np.pi))
+    return np.asarray(amplitude * phases, np.complex64)

@@ -2,7 +2,6 @@
 
 import io
 import math
-import zlib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,16 +18,6 @@ Pixels = NDArray[Any]
 MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 430 million
 _NO_DATA_BELOW = -900  # -999, -9999, -32768 and the lowest float all mark missing pixels
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_DAMAGE = (
-    OSError,
-    ValueError,
-    EOFError,
-    RuntimeError,
-    IndexError,
-    SyntaxError,
-    zlib.error,
-    Image.DecompressionBombError,
-)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
@@ -41,8 +30,10 @@ def read_pixels(path: Path, name: str) -> Pixels:
         pixels = reader(path, name)
     except UnidentifiedImageError:
         raise InputError(f"{name}: is not a PNG, JPEG, TIFF or NPY image") from None
-    except _DAMAGE as error:
-        raise InputError(f"{name}: is damaged or cut short ({error})") from None
+    except InputError:
+        raise
+    except Exception as error:  # the decoders raise a dozen kinds
+        raise InputError(f"{name}: cannot be read; it may be damaged or cut short ({error})") from None
     if pixels.ndim != 2 or pixels.dtype.kind not in "buifc" or not pixels.size:
         raise InputError(f"{name}: must be rows x columns of numbers; it is {pixels.dtype} {pixels.shape}")
     return np.abs(pixels) if pixels.dtype.kind == "c" else pixels

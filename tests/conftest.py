@@ -1,0 +1,41 @@
+import os
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from labctl.bench.bench_file import BenchFile
+from sim_instruments.bench import SimulatedBench
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _never_the_users_own_daemon(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LABCTL_URL", raising=False)
+        patch.delenv("LABCTL_TOKEN", raising=False)
+        patch.setenv("LABCTL_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("LABCTL_LOCKS", str(tmp_path_factory.mktemp("locks")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if not (folder := os.environ.get("LABCTL_REFERENCE_DATA")):
+        pytest.skip("LABCTL_REFERENCE_DATA is unset, so checks against public data are skipped")
+    return Path(folder)
+
+
+@pytest.fixture
+def sim():
+    """Simulated instruments in this process, so that a test can look inside them."""
+    with SimulatedBench() as bench:
+        yield bench
+
+
+@pytest.fixture
+def bench_file(sim):
+    return BenchFile.model_validate(tomllib.loads(sim.bench_file()))

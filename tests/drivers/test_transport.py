@@ -1,0 +1,81 @@
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from drivers.transport import InstrumentError, Transport, quoted
+from tests.drivers.scripted import scripted
+
+
+@pytest.fixture
+def source(sim):
+    transport = Transport("the source", sim.servers["source"].resource, timeout_s=0.5)
+    yield transport
+    transport.close()
+
+
+def test_a_refused_command_raises_the_instruments_error_and_leaves_the_queue_empty(source):
+    with pytest.raises(InstrumentError, match=r"the source .* -222,.* after FREQ 1e15"):
+        source.write("FREQ 1e15")
+    source.write("FREQ 2e9")
+    assert source.query_number("FREQ?") == 2e9
+
+
+def test_a_refused_query_is_explained_by_the_error_queue(source):
+    with pytest.raises(InstrumentError, match="-113"):
+        source.query("NONSENSE?")
+
+
+@pytest.mark.parametrize("data", [b"", b"\n", b"a;\"b'\n\r\n#15", np.random.default_rng(0).bytes(3_000_000)], ids=len)
+def test_a_block_of_any_bytes_goes_there_and_back(source, data):
+    source.write_block("MMEM:DATA 'x',", data)
+    assert source.query_block("MMEM:DATA? 'x'", len(data)) == data
+    assert source.query("*OPC?") == "1"
+
+
+def test_threads_never_get_each_others_replies(source):
+    queries = ["FREQ?", "*OPC?"] * 300
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(source.query, queries)) == ["1000000000", "1"] * 300
+
+
+def test_small_writes_are_not_held_back(source):
+    source.query("*OPC?")
+    connection = source._session.visalib.sessions[source._session.session].interface
+    assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_a_late_reply_never_answers_the_next_query():
+    timed_out = threading.Event()
+    with scripted({"SLOW?": lambda: timed_out.wait() and "late", "*IDN?": "me"}, timeout_s=0.3) as (transport, _):
+        with pytest.raises(InstrumentError, match="no reply in time"):
+            transport.query("SLOW?")
+        timed_out.set()
+        assert transport.query("*IDN?") == "me"
+
+
+@pytest.mark.parametrize("reply", [b"#15abc", b"1,2,3\n", b"#13abcdef\n", b"#9999999999", b"#x\n"])
+def test_a_broken_block_is_an_error_and_spoils_nothing_after_it(reply):
+    with scripted({"DATA?": reply}, timeout_s=0.3) as (transport, _):
+        with pytest.raises(InstrumentError, match="DATA"):
+            transport.query_block("DATA?", 100)
+        assert transport.query("*OPC?") == "1"
+
+
+def test_an_instrument_that_is_off_is_named():
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        transport = Transport("the radar", f"TCPIP::127.0.0.1::{not_listening.getsockname()[1]}::SOCKET")
+        with pytest.raises(InstrumentError, match=r"the radar \(TCPIP"):
+            transport.query("*IDN?")
+
+
+def test_text_in_a_command_stays_text(source, sim):
+    name = quoted("a';OUTP ON;'")
+    source.write_block(f"MMEM:DATA {name},", b"x")
+    assert source.query_block(f"MMEM:DATA? {name}", 1) == b"x"
+    assert not sim.source.rf_on
+    with pytest.raises(InstrumentError, match="printable"):
+        quoted("a\nOUTP ON")

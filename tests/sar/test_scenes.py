@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from labctl.domain.errors import InputError
+from labctl.sar import scenes
+
+GREY = np.random.default_rng(0).integers(1, 256, (40, 30), np.uint8)
+GREY[0, 0] = 255
+AMPLITUDE = GREY / 255
+DECIBELS = 20 * np.log10(AMPLITUDE) - 5
+COLOUR = np.dstack([GREY] * 3)
+
+
+def upright_by_exif(path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(GREY)).save(path, exif=exif)
+
+
+WRITERS = {
+    "grey.png": lambda path: Image.fromarray(GREY).save(path),
+    "rgba.png": lambda path: Image.fromarray(COLOUR).convert("RGBA").save(path),
+    "palette.png": lambda path: Image.fromarray(GREY).convert("P").save(path),
+    "16-bit.png": lambda path: Image.fromarray(GREY.astype(np.uint16) * 200).save(path),
+    "turned.png": upright_by_exif,
+    "really-a-png.JPG": lambda path: Image.fromarray(GREY).save(path, "PNG"),
+    "lzw.tif": lambda path: tifffile.imwrite(path, GREY.astype(np.uint16) * 9, compression="lzw", byteorder=">"),
+    "rgb.tif": lambda path: tifffile.imwrite(path, COLOUR, photometric="rgb"),
+    "white-is-zero.tif": lambda path: tifffile.imwrite(path, 255 - GREY, photometric="miniswhite"),
+    "pages.tif": lambda path: tifffile.imwrite(path, np.stack([GREY, GREY[::-1]]), photometric="minisblack"),
+    "db-bands.tif": lambda path: tifffile.imwrite(
+        path, np.float32([DECIBELS, DECIBELS[::-1]]), photometric="minisblack", planarconfig="separate"
+    ),
+    "tiny.npy": lambda path: np.save(path, AMPLITUDE * 1e-9),
+    "db.npy": lambda path: np.save(path, DECIBELS),
+    "complex.npy": lambda path: np.save(path, AMPLITUDE * np.exp(1j * GREY)),
+    "channel.npy": lambda path: np.save(path, np.asfortranarray(AMPLITUDE)[..., None]),
+}
+
+
+def read(path, scale="auto", shape=GREY.shape):
+    return scenes.from_file(path, path.name, scale, shape)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_one_picture_gives_one_scene_however_it_was_saved(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    assert read(tmp_path / name) == pytest.approx(AMPLITUDE, abs=1e-5)
+
+
+@pytest.mark.parametrize(("scale", "pixels"), [("intensity", AMPLITUDE**2), ("db", DECIBELS + 80)])
+def test_a_stated_scale_is_obeyed(tmp_path, scale, pixels):
+    np.save(tmp_path / "scene.npy", pixels)
+    assert read(tmp_path / "scene.npy", scale) == pytest.approx(AMPLITUDE, abs=1e-5)
+
+
+@pytest.mark.parametrize("pixels", [AMPLITUDE, DECIBELS], ids=["amplitude", "db"])
+@pytest.mark.parametrize("missing", [np.nan, -np.inf, -9999, -3.4e38, 0])
+def test_a_border_of_missing_pixels_returns_no_echo(tmp_path, pixels, missing):
+    np.save(tmp_path / "scene.npy", np.pad(pixels, 5, constant_values=missing))
+    assert read(tmp_path / "scene.npy", shape=(50, 40)) == pytest.approx(np.pad(AMPLITUDE, 5), abs=1e-5)
+
+
+def test_any_size_is_stretched_with_rows_kept_as_rows(tmp_path):
+    np.save(tmp_path / "ramp.npy", np.tile(np.linspace(0, 1, 1001)[:, None], (1, 7)))
+    assert read(tmp_path / "ramp.npy", shape=(50, 20)) == pytest.approx(
+        np.tile(np.arange(0.5, 50)[:, None] / 50, 20), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.zeros((9, 9)), "blank"),
+        (np.full((9, 9), np.nan), "blank"),
+        (AMPLITUDE - 0.5, "state its scale"),
+        (np.ones(9), "rows x columns"),
+        (np.array([["a", "b"], ["c", "d"]]), "rows x columns"),
+        (np.array([[{}, {}], [{}, {}]]), "NPY file of numbers"),
+    ],
+)
+def test_an_array_that_is_no_scene_is_refused_with_the_cause(tmp_path, array, cause):
+    np.save(tmp_path / "scene.npy", array)
+    with pytest.raises(InputError, match=f"scene.npy: .*{cause}"):
+        read(tmp_path / "scene.npy")
+
+
+@pytest.mark.parametrize("name", ["grey.png", "lzw.tif", "db.npy"])
+@pytest.mark.parametrize("kept", [0, 3, 9, 100, 700])
+def test_a_file_cut_short_is_refused_by_name(tmp_path, name, kept):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(InputError, match=name):
+        read(path)

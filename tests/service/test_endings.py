@@ -1,0 +1,171 @@
+"""However a run ends, RF goes off and the committed points stay."""
+
+import json
+import os
+import signal
+import sqlite3
+
+import psutil
+import pytest
+
+from labctl.home import Home
+from labctl.store.store import Store
+from sim_instruments.scpi.errors import ScpiError
+from tests.rig import CW, LFM, NOISE, eventually, labctl, start, write_campaign
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
+SWEEPS = [sweep | {"isr_db": [0, 5, 10]} for sweep in (CW, NOISE, LFM)]
+
+
+@pytest.fixture
+def bench_path(sim, tmp_path):
+    (tmp_path / "bench.toml").write_text(sim.bench_file())
+    return tmp_path / "bench.toml"
+
+
+def at_capture(sim, monkeypatch, number, action):
+    """Do `action` as the radar starts that capture, when both emitters are on. The reference is capture 0."""
+    count, plain = iter(range(10**6)), sim.source.pulse_trigger
+
+    def trigger():
+        plain()
+        if next(count) == number:
+            assert sim.source.rf_on and sim.echo.rf_on
+            action()
+
+    monkeypatch.setattr(sim.source, "pulse_trigger", trigger)
+
+
+def rf_off(sim):
+    return not (sim.source.rf_on or sim.echo.rf_on)
+
+
+def images(home, run_id):
+    with sqlite3.connect(home / "labctl.db") as database:
+        return database.execute('SELECT "index", artefact FROM points WHERE run_id = ? ORDER BY 1', [run_id]).fetchall()
+
+
+def worker_of(process):
+    return next(
+        child for child in psutil.Process(process.pid).children() if "labctl.campaigns.worker" in child.cmdline()
+    )
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("undisturbed")
+    labctl(home, "run", write_campaign(home, *SWEEPS), "--sim")
+    return images(home, 1)
+
+
+@pytest.mark.parametrize(
+    ("victims", "number", "status"),
+    [
+        ("command", "SIGINT", "cancelled"),
+        ("command", "SIGTERM", "interrupted"),
+        ("command", "SIGKILL", "interrupted"),
+        ("worker", "SIGKILL", "interrupted"),
+        ("worker command", "SIGKILL", "interrupted"),
+        ("watchdog worker command", "SIGTERM", "interrupted"),
+    ],
+)
+def test_a_signal_leaves_rf_off_and_a_run_that_resumes_to_the_same_images(
+    sim, bench_path, tmp_path, monkeypatch, undisturbed, victims, number, status
+):
+    def strike():
+        worker = worker_of(process)
+        targets = {"command": process, "worker": worker, "watchdog": worker.children()[0]}
+        for victim in victims.split():
+            targets[victim].send_signal(getattr(signal, number))
+        # The capture goes on until RF is off, so RF cannot be waiting for it.
+        while not rf_off(sim):
+            sim.radar.lock.wait(0.01)
+
+    at_capture(sim, monkeypatch, 5, strike)
+    process = start(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path)
+    _, errors = process.communicate(timeout=120)  # the pipes close once every child has gone too
+    assert process.returncode and "Traceback" not in errors
+    assert rf_off(sim)
+    [run] = labctl(tmp_path, "runs")
+    assert (run["status"], run["points_done"]) == (status, 4)
+    assert labctl(tmp_path, "resume", 1, "--bench", bench_path)["status"] == "finished"
+    assert images(tmp_path, 1) == undisturbed
+    assert rf_off(sim)
+
+
+def test_an_instrument_error_fails_the_run_and_is_never_scored(sim, bench_path, tmp_path, monkeypatch):
+    at_capture(sim, monkeypatch, 3, lambda: sim.radar.status.report(ScpiError(-300, "overheated")))
+    run = labctl(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path, exits=1)
+    assert (run["status"], run["points_done"]) == ("failed", 2)
+    assert "overheated" in run["message"]
+    assert rf_off(sim)
+    sim.radar.identity = sim.radar.identity.replace("SIM00004", "SIM00005")
+    assert "this run began on SIM00004" in labctl(tmp_path, "resume", 1, "--bench", bench_path, exits=1)["message"]
+
+
+def test_a_store_that_cannot_be_written_fails_the_run(sim, bench_path, tmp_path, monkeypatch):
+    def take_the_folder_away():
+        (tmp_path / "artefacts").rename(tmp_path / "elsewhere")
+        (tmp_path / "artefacts").touch()
+
+    at_capture(sim, monkeypatch, 2, take_the_folder_away)
+    run = labctl(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path, exits=1)
+    assert (run["points_done"], rf_off(sim)) == (1, True)
+    assert "could not be stored" in run["message"]
+
+
+def test_what_the_source_cannot_do_is_refused_before_any_rf(sim, bench_path, tmp_path, monkeypatch):
+    sim.source.options, switched = "SMW-B120,SMW-B10", []
+    for emitter in (sim.source, sim.echo):
+        monkeypatch.setattr(
+            emitter, "execute", lambda m, plain=emitter.execute: (plain(m), switched.append(not rf_off(sim)))[0]
+        )
+    run = labctl(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path, exits=1)
+    assert run["message"].startswith("sweep[3].bandwidth")
+    assert switched and not any(switched)
+
+
+def test_the_daemon_starts_with_rf_off_holds_its_bench_and_keeps_trying_an_unreachable_source(
+    sim, bench_path, tmp_path, monkeypatch
+):
+    sim.source.rf_on = sim.echo.rf_on = True
+    unplugged, plain = [], sim.source.execute
+
+    def execute(message):
+        if unplugged:
+            raise ConnectionError
+        return plain(message)
+
+    monkeypatch.setattr(sim.source, "execute", execute)
+    at_capture(sim, monkeypatch, 2, lambda: unplugged.append(True))
+    bench_path.write_text(sim.bench_file().replace('"rs-smw200a"', '"rs-smw200a"\ntimeout = "1 s"'))
+    campaign, daemon = write_campaign(tmp_path, *SWEEPS), start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
+    try:
+        assert json.loads(daemon.stdout.readline())["url"].startswith("http://127.0.0.1:")
+        assert rf_off(sim)
+        assert "in use" in labctl(tmp_path / "other", "run", campaign, "--bench", bench_path, exits=1)["error"]
+        assert "not its own simulator" in labctl(tmp_path, "run", campaign, "--sim", exits=1)["error"]
+        assert labctl(tmp_path, "run", campaign, exits=1)["message"].startswith("RF MAY STILL BE ON")
+        assert sim.source.rf_on and not sim.echo.rf_on
+        unplugged.clear()
+        eventually(lambda: rf_off(sim))
+        worker_of(daemon).kill()
+        assert labctl(tmp_path, "resume", 1)["status"] == "finished"
+    finally:
+        daemon.terminate()
+        daemon.communicate(timeout=60)
+    assert daemon.returncode == 0
+
+
+def test_only_a_daemon_drains_the_queue(tmp_path):
+    labctl(tmp_path, "run", write_campaign(tmp_path), "--sim")
+    runs = Store(Home(tmp_path)).runs
+    left = runs.add(runs.detail(1).campaign, runs.detail(1).inputs, 1, "sim", None)
+    labctl(tmp_path, "run", write_campaign(tmp_path), "--sim")
+    assert runs.get(left).status == "queued"
+    daemon = start(tmp_path, "serve", "--sim", "--port", 0)
+    try:
+        eventually(lambda: runs.get(left).status == "finished")
+    finally:
+        daemon.terminate()
+        daemon.communicate(timeout=60)

@@ -1,0 +1,45 @@
+import pytest
+
+from labctl.domain.errors import InputError
+from labctl.domain.requests import Query
+from labctl.operations.tables import csv_text, read_signal_table
+
+EXPECTED = [
+    Query(signal="cw", frequency_hz=9.1e9, isr_db=2.5),
+    Query(signal="noise", frequency_hz=8.75e9, bandwidth_hz=1e8, isr_db=-10),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "signal,frequency_hz,bandwidth_hz,isr_db\ncw,9100000000,,2.5\nnoise,8.75E+09,1e8,-10",
+        "Bench 2, Tuesday\r\n\r\nSignal;Frequency (GHz);Bandwidth [MHz];ISR (dB);\r\ncw;9,1;-;2,5;\r\n;;;\r\nnoise;8,75;100;-10;\r\n",
+        "isr\tnote\tsignal\tfrequency\tbandwidth\n2.5 dB\ta, b\tcw\t9.1 GHz\n\N{MINUS SIGN}10\t\tnoise\t8750 MHz\t100 MHz\n",
+        'sep=,\n"signal", "frequency_mhz", "bandwidth_mhz", "isr_db"\ncw, 9100, N/A, "2,5"\n# rerun\nnoise, 8750, 100, -10\n',
+    ],
+)
+def test_one_table_gives_one_result_however_it_was_saved(text):
+    assert read_signal_table(text, "t.csv").queries == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2", "no header row"),
+        ("signal,isr_db\n", "no rows"),
+        ("signal,frequency,isr_db\ncw,9.1,0", "line 2: frequency: 9.1 has no unit"),
+        ("signal,frequency_hz,isr_db\n\ncw,9e9,loud", "line 3: isr_db: 'loud' is not"),
+        ("signal,frequency_hz,isr_db\ncw,9e9,", "line 2: isr_db: this field is required"),
+        ("signal,frequency_hz,isr_db\ncw,9e9,2,5", "line 2: has more cells"),
+        ("signal;frequency_mhz;isr_db\ncw;9,125;0", "ambiguous"),
+        ("signal,frequency_hz,frequency_ghz,isr_db\ncw,1,1,1", "mean the same"),
+    ],
+)
+def test_a_bad_table_names_the_line_and_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        read_signal_table(text, "t.csv")
+
+
+def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers():
+    assert csv_text([["=1+1", "@A1", "-2+3", "-2.5", -2.5, "-5 dB"]]) == "'=1+1,'@A1,'-2+3,-2.5,-2.5,-5 dB\n"

@@ -1,0 +1,134 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy.exc import IntegrityError
+
+from labctl.campaigns import echoes
+from labctl.domain.errors import LabctlError, NotFoundError
+from labctl.domain.states import Outcome, Status
+from labctl.home import Home
+from labctl.sar import scenes
+from labctl.sar.echo import ColumnResponses
+from labctl.sar.geometry import Capture
+from labctl.sar.profile import RadarProfile
+from labctl.store import cache, database, points, tables
+from labctl.store.points import NewPoint, Score
+from labctl.store.store import Store
+from tests.rig import SMALL_RADAR
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(Home.at(tmp_path / "a 100% odd? folder"))
+
+
+def add_run(store, bench="sim", owner=None):
+    return store.runs.add({"kind": "sar", "name": "n"}, {}, 5, bench, owner)
+
+
+def commit(store, run_id, index):
+    reference = store.points.first_reference(run_id) or store.points.add_reference(run_id, 0, "r")
+    point = NewPoint(index, {}, {}, 2**63 - 1, Outcome.SCORED, reference.id, "a")
+    store.points.commit(run_id, point, Score("default", {}, 0.5))
+
+
+def test_the_migrations_build_the_declared_schema(store):
+    assert ScriptDirectory(str(database.migrations_folder())).get_current_head() == database.HEAD
+    with store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        pragmas = [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")]
+    assert pragmas == ["wal", 2]
+
+
+def test_simultaneous_first_starts_share_one_database(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(lambda _: add_run(Store(Home(tmp_path))), range(4))) == [1, 2, 3, 4]
+
+
+def test_a_failed_migration_leaves_nothing_half_done(tmp_path):
+    with sqlite3.connect(tmp_path / "labctl.db") as connection:
+        connection.execute("CREATE TABLE scores (x)")
+    with pytest.raises(LabctlError, match="already exists"):
+        Store(Home(tmp_path))
+    assert connection.execute("SELECT name FROM sqlite_master").fetchall() == [("scores",)]
+
+
+def test_a_newer_database_is_refused(store):
+    with store.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(LabctlError, match="newer labctl"):
+        Store(store.home)
+
+
+def test_a_point_cannot_be_doubled_and_is_counted_with_its_commit(store):
+    commit(store, run_id := add_run(store), 0)
+    with pytest.raises(IntegrityError):
+        commit(store, run_id, 0)
+    assert store.runs.get(run_id).points_done == 1
+
+
+@pytest.mark.parametrize("count", [0, 3, 4, 5])
+def test_points_are_read_whole_across_pages(store, monkeypatch, count):
+    monkeypatch.setattr(points, "_PAGE", 2)
+    run_id = add_run(store)
+    for index in range(count):
+        commit(store, run_id, index)
+    assert [point.index for point in store.points.scored(run_id, "default")] == list(range(count))
+
+
+def test_a_run_goes_only_to_its_own_bench_and_owner_and_only_once(store):
+    elsewhere, private, shared = add_run(store, "other"), add_run(store, owner="command"), add_run(store)
+    claim = store.runs.claim_for_bench
+    assert [claim("command", "sim", False) for _ in range(2)] == [private, None]
+    assert [claim("daemon", "sim", True) for _ in range(2)] == [shared, None]
+    assert store.runs.get(elsewhere).status == Status.QUEUED
+
+
+def test_a_dead_owners_late_word_does_not_end_a_resumed_run(store):
+    run_id = add_run(store, owner="dead")
+    store.runs.claim_for_bench("dead", "sim", False)
+    store.runs.interrupt_orphans(lambda owner: False)
+    assert store.runs.requeue(run_id, "sim", "new")
+    assert not store.runs.end(run_id, "dead", Status.INTERRUPTED, "")
+    with store.engine.connect() as connection:
+        kinds = connection.exec_driver_sql("SELECT kind FROM events ORDER BY id").scalars().all()
+    assert kinds == ["queued", "running", "interrupted", "queued"]
+
+
+def test_an_artefact_appears_whole_or_not_at_all(store):
+    def failing():
+        yield b"half"
+        raise OSError("disk full")
+
+    with pytest.raises(OSError, match="disk full"):
+        store.artefacts.put(failing())
+    assert list((store.home.path / "artefacts").iterdir()) == []
+    assert store.artefacts.put([b"a", b"bc"]).startswith("ba7816bf")  # SHA-256's published vector
+    with pytest.raises(NotFoundError):
+        store.artefacts.path("../labctl.db")
+
+
+def test_echoes_are_cached_by_scene_and_responses_by_radar(store, monkeypatch):
+    capture, calls = Capture.of(RadarProfile.model_validate(SMALL_RADAR)), []
+    plain_responses, plain_synthesis = ColumnResponses.__iter__, echoes.synthesise
+    monkeypatch.setattr(ColumnResponses, "__iter__", lambda self: calls.append("radar") or plain_responses(self))
+    monkeypatch.setattr(echoes, "synthesise", lambda *given: calls.append("scene") or plain_synthesis(*given))
+    artefacts = [
+        store.artefacts.put_array(scenes.built_in(name, (64, 64))) for name in ("harbour", "farmland", "harbour")
+    ]
+    first, other, again = (echoes.echo_of(store, capture, artefact) for artefact in artefacts)
+    assert calls == ["radar", "scene", "scene"]
+    assert first[0] == again[0] != other[0]
+    assert np.array_equal(first[1].samples, again[1].samples)
+
+
+def test_the_cache_keeps_to_its_size(store, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 250)
+    for key in "abcd":
+        assert store.cache.get(key, (100,), np.uint8, lambda: [np.ones(100)]).sum() == 100
+    assert len(list((store.home.path / "cache").iterdir())) == 2
