@@ -5,11 +5,11 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, memory, point, scoring, transport
+from benchmarks import accuracy, commands, memory, point, scoring, transport
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
-parser.add_argument("only", nargs="*", help="point, memory, scoring, transport or commands; by default all")
+parser.add_argument("only", nargs="*", help="point, memory, scoring, transport, commands or accuracy; by default all")
 options = parser.parse_args()
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "scoring": lambda folder: scoring.measure(),
     "transport": lambda folder: transport.measure(),
     "commands": commands.measure,
+    "accuracy": accuracy.measure,
 }
 figures: dict[str, float] = {}
 for name in options.only or BENCHMARKS:

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import labctl, seconds
-
-_EXAMPLES = Path(__file__).parents[1] / "examples"
+from benchmarks.harness import EXAMPLES, labctl, seconds
 
 
 def measure(folder: Path) -> dict[str, float]:
@@ -17,7 +15,7 @@ def measure(folder: Path) -> dict[str, float]:
     rows = (f"cw,{hz:.0f},{db:.2f}\n" for hz, db in rng.uniform((8.4e9, -10), (9.6e9, 10), (100_000, 2)))
     (folder / "table.csv").write_text("signal,frequency_hz,isr_db\n" + "".join(rows))
     cases = {
-        "run_70_small_points_and_train": ("run", _EXAMPLES / "quick.toml", "--sim"),
+        "run_70_small_points_and_train": ("run", EXAMPLES / "quick.toml", "--sim"),
         "runs": ("runs",),
         "export": ("export", 1, "-o", folder / "points.csv"),
         "report": ("report", 1, "-o", folder / "report.html"),

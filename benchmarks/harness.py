@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
 
 def command(*arguments: object) -> list[str]:
     return [sys.executable, "-m", "labctl", *map(str, arguments), "--json"]

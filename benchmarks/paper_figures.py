@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from benchmarks.harness import EXAMPLES
 from labctl.cli.connection import own_service
 from labctl.client import Client
 from labctl.home import Home
 from labctl.operations.report.figures import qf_curves, svg
 from labctl.sar.profile import RadarProfile
 
-_ROOT = Path(__file__).parents[1]
-_FIGURES = _ROOT / "docs" / "figures"
+_FIGURES = EXAMPLES.parent / "docs" / "figures"
 
 
 def _image(client: Client, run_id: int, index: int | None, scratch: Path) -> Image.Image:
@@ -25,7 +25,7 @@ def _image(client: Client, run_id: int, index: int | None, scratch: Path) -> Ima
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, own_service(Home.at(Path(scratch)), "sim") as client:
         images = []
-        for campaign in sorted((_ROOT / "examples").glob("figure*.toml")):
+        for campaign in sorted(EXAMPLES.glob("figure*.toml")):
             run = client.wait(client.submit(campaign))
             points, against = client.points(run.id), "overlap_hz" if "overlap" in campaign.stem else "frequency_hz"
             (_FIGURES / f"{campaign.stem}.svg").write_bytes(

@@ -46,7 +46,8 @@ class Transport:
         """Send `command` with `data` as its last parameter."""
         size = memoryview(data).nbytes
         with self._exchange(command, size / _SLOWEST_LINK_BYTES_S) as session:
-            session.write_raw(b"".join([f"{command}#{len(str(size))}{size}".encode(), data, b"\n"]))
+            with _write_deadline(session):
+                session.write_raw(b"".join([f"{command}#{len(str(size))}{size}".encode(), data, b"\n"]))
             session.query("*OPC?")
             self._raise_queued(session, command)
 
@@ -143,7 +144,27 @@ def _disable_nagle(session: MessageBasedResource) -> None:
 
     Vendors' VISA libraries do this by default. pyvisa-py does not, and its attribute for it cannot be set.
     """
-    backend_session = getattr(session.visalib, "sessions", {}).get(session.session)
-    connection = getattr(backend_session, "interface", None)
-    if isinstance(connection, socket.socket):
+    if connection := _raw_socket(session):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+@contextlib.contextmanager
+def _write_deadline(session: MessageBasedResource) -> Iterator[None]:
+    """pyvisa-py's socket writes ignore the timeout, so an instrument that stops reading would block them for ever."""
+
+    def cut() -> None:
+        if connection := _raw_socket(session):
+            connection.shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(session.timeout / 1000, cut)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _raw_socket(session: MessageBasedResource) -> socket.socket | None:
+    """The socket under a pyvisa-py SOCKET session, which has no public way to reach it."""
+    connection = getattr(getattr(session.visalib, "sessions", {}).get(session.session), "interface", None)
+    return connection if isinstance(connection, socket.socket) else None

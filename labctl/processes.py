@@ -44,14 +44,10 @@ class Child(_Channel):
         assert self.process.stdout and self.process.stdin
         super().__init__(self.process.stdout, self.process.stdin)
 
-    def release(self) -> None:
-        """Tell the child to end, as the parent's death would."""
+    def close(self, timeout_s: float = 60) -> None:
+        """Tell the child to end, as the parent's death would, and wait for it. It is killed after `timeout_s`."""
         with self._sending, contextlib.suppress(OSError):
             self._outgoing.close()
-
-    def close(self, timeout_s: float = 15) -> None:
-        """Release the child and wait for it, killing it after `timeout_s`."""
-        self.release()
         try:
             self.process.wait(timeout_s)
         except subprocess.TimeoutExpired:

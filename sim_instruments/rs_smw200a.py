@@ -100,6 +100,10 @@ class Smw200a(Instrument):
     def _switch_all(self, state: Parameter) -> None:
         self.rf_on = Boolean().parse(state)
 
+    @command("OUTPut:ALL[:STATe]?")
+    def _all_on(self) -> str:
+        return Boolean().reply(self.rf_on)
+
     @command("OUTPut#:PROTection:TRIPped?")
     def _tripped(self) -> str:
         return "0"

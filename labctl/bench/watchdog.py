@@ -43,7 +43,7 @@ class Watchdog:
 
 
 def _watch(parent: Parent, worker: int) -> bool:
-    """Wait for the worker's end, and say whether RF may be on."""
+    """Wait for the worker's end, and say whether RF may be on. Nothing here prints, since that can block or fail."""
     messages: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -57,7 +57,6 @@ def _watch(parent: Parent, worker: int) -> bool:
         while message := messages.get(timeout=within_s):
             within_s = message["within_s"]
     except queue.Empty:
-        print("labctl: the bench worker has hung; ending it and turning RF off", file=sys.stderr)
         with contextlib.suppress(OSError):
             os.kill(worker, getattr(signal, "SIGKILL", signal.SIGTERM))
     return within_s is not None

@@ -28,22 +28,21 @@ class BenchHost:
         self._store, self._owner, self._shared, self._on_run_end = store, owner, shared, on_run_end
         self._dispatcher = Dispatcher(self._step)
         self._problems: list[str] = []
-        self._simulator = Simulator() if choice == "sim" else None
-        self._worker = Child(_WORKER, str(store.home.path))
+        self._simulator: Simulator | None = None
+        self._worker: Child | None = None
+        self._own_simulator = choice == "sim"
+        if isinstance(choice, Path):
+            self.file = BenchFile.read(choice)
         try:
-            if self._simulator:
-                self.file = BenchFile.model_validate(tomllib.loads(self._simulator.read_bench_file()))
-            else:
-                self.file = BenchFile.read(Path(choice))
-            self.address = "sim" if self._simulator else self.file.address
-            self._brief_worker()
+            self._start_processes()
         except BaseException:
             self.close()
             raise
+        self.address = "sim" if self._own_simulator else self.file.address
         self._dispatcher.start()
 
     def check_claim(self, claim: BenchClaim) -> None:
-        if claim.bench == "sim" and not self._simulator:
+        if claim.bench == "sim" and not self._own_simulator:
             raise ConflictError("the daemon holds a bench from a file, not its own simulator; use another LABCTL_HOME")
         if isinstance(claim.bench, dict) and BenchFile.parse(claim.bench, "bench file") != self.file:
             raise ConflictError(
@@ -52,43 +51,61 @@ class BenchHost:
 
     def state(self) -> BenchState:
         resources = {role: instrument.resource for role, instrument in self.file.instruments}
-        return BenchState(own_simulator=bool(self._simulator), resources=resources, problems=self._problems)
+        return BenchState(own_simulator=self._own_simulator, resources=resources, problems=self._problems)
 
     def wake(self) -> None:
         self._dispatcher.wake()
 
     def cancel(self, run_id: int) -> None:
         """Straight to the worker, not through the database."""
-        self._worker.send({"cancel": run_id})
+        if self._worker:
+            self._worker.send({"cancel": run_id})
 
     def close(self) -> None:
-        self._dispatcher.close(abort=lambda: self._worker.release())
-        for child in filter(None, (self._worker, self._simulator)):
+        self._dispatcher.close(lambda: self._worker)
+        self._end_processes()
+
+    def _children(self) -> list[Child]:
+        return [child for child in (self._worker, self._simulator) if child]
+
+    def _end_processes(self) -> None:
+        for child in self._children():
             child.close()
 
-    def _brief_worker(self) -> None:
+    def _start_processes(self) -> None:
+        """A worker turns RF off as it starts."""
+        self._end_processes()
+        self._worker = Child(_WORKER, str(self._store.home.path))
+        if self._own_simulator:
+            self._simulator = Simulator()
+            self.file = BenchFile.model_validate(tomllib.loads(self._simulator.read_bench_file()))
         self._worker.send({"bench": self.file.model_dump(), "owner": self._owner, "shared": self._shared})
         reply = self._worker.receive() or {"error": "the bench worker ended as it started"}
         if "error" in reply:
             raise BenchError(reply["error"])
         self._problems = reply["problems"]
-        if self._problems and self._shared:
+        if self._problems:
             _log.warning("RF could not be confirmed off: %s", "; ".join(self._problems))
 
     def _step(self) -> bool:
-        if self._worker.process.poll() is not None and not self._dispatcher.closing:
-            self._worker.close()
-            self._worker = Child(_WORKER, str(self._store.home.path))
-            self._brief_worker()
+        if any(child.process.poll() is not None for child in self._children()):
+            self._start_processes()
         run_id = self._store.runs.claim_for_bench(self._owner, self.address, self._shared)
-        if run_id is None:
+        if run_id is None or self._worker is None:
             return False
         self._worker.send({"run": run_id})
         if (reply := self._worker.receive()) and "problems" in reply:
             self._problems = reply["problems"]
         else:
-            self._worker.close()
-            cause = reply["error"] if reply else "the bench worker ended before the run did"
-            self._store.runs.end(run_id, self._owner, Status.INTERRUPTED, cause)
+            cause = reply["error"] if reply else "the bench worker hung or was killed"
+            self._store.runs.end(run_id, self._owner, Status.INTERRUPTED, self._replace_worker() + cause)
         self._on_run_end()
         return True
+
+    def _replace_worker(self) -> str:
+        """Returns a warning, unless the new worker confirmed RF off."""
+        try:
+            self._start_processes()
+        except BenchError as error:
+            self._problems = [str(error)]
+        return f"RF MAY STILL BE ON: {'; '.join(self._problems)}. " if self._problems else ""

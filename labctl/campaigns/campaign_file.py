@@ -73,10 +73,12 @@ class Campaign(Document):
     retrain: bool = True
     clock_offset_ppm: float = Field(10.0, ge=-1000, le=1000)
     synchronise: bool = True
-    sweeps: tuple[Sweep, ...] = Field(alias="sweep", min_length=1, max_length=10_000)
+    sweeps: tuple[Sweep, ...] = Field(alias="sweep", max_length=10_000)
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
+        if not self.sweeps:
+            raise ValueError("sweep: give at least one [[sweep]] table")
         if self.points > MAX_POINTS:
             raise ValueError(f"sweep: {self.points:,} points are past the limit of {MAX_POINTS:,}; split the campaign")
         if (waveforms := sum(sweep.waveforms for sweep in self.sweeps)) > MAX_WAVEFORMS:

@@ -4,6 +4,8 @@ import logging
 import threading
 from collections.abc import Callable
 
+from labctl.processes import Child
+
 _POLL_S = 1.0
 _log = logging.getLogger("labctl")
 
@@ -21,12 +23,13 @@ class Dispatcher:
     def wake(self) -> None:
         self._wake.set()
 
-    def close(self, abort: Callable[[], None]) -> None:
-        """Take no more jobs, and call `abort` until the present one has ended."""
+    def close(self, child: Callable[[], Child | None]) -> None:
+        """Take no more jobs, and end the process that has the present one, which `child` gives."""
         self.closing = True
         self.wake()
         while self._thread.is_alive():
-            abort()
+            if present := child():
+                present.close()
             self._thread.join(0.05)
 
     def _loop(self) -> None:

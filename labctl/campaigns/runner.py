@@ -14,10 +14,15 @@ from labctl.domain.errors import BenchError
 from labctl.domain.interference import capture_tag
 from labctl.domain.records import RunDetail
 from labctl.domain.states import Outcome
+from labctl.scoring.correlation import best_correlation
 from labctl.scoring.quality import DEFAULT_PROFILE, Scorer
 from labctl.store.points import NewPoint, Reference, Score
 from labctl.store.store import Store
 from labctl.store.tables import now
+
+_MIN_CLEAN_CORRELATION = 0.5
+# Runs are pooled for training only if they agree in these, and in their scene, origin and radar.
+_POOLED_FIELDS = ("radar", "echo_level", "clock_offset_ppm", "synchronise")
 
 
 def sweep(store: Store, bench: Bench, run: RunDetail, heartbeat: Callable[[], None]) -> None:
@@ -72,7 +77,12 @@ def _set_up(store: Store, bench: Bench, run: RunDetail, campaign: Campaign) -> P
     }
     if run.provenance:
         snapshot = run.provenance | {"resumed": [*run.provenance.get("resumed", []), snapshot]}
-    pooled = [run.campaign["radar"], run.inputs["scene"], plan.echo_level_dbm, origin, instruments["radar"]["serial"]]
+    pooled = [
+        [run.campaign[key] for key in _POOLED_FIELDS],
+        run.inputs["scene"],
+        origin,
+        instruments["radar"]["serial"],
+    ]
     context = hashlib.sha256(json.dumps(pooled, sort_keys=True).encode()).hexdigest()[:16]
     store.runs.describe(run.id, origin, context, snapshot)
     return plan
@@ -88,8 +98,12 @@ def _check_same_instruments(before: dict[str, Any], present: dict[str, dict[str,
 
 
 def _capture_reference(store: Store, bench: Bench, run_id: int, seed: int) -> Reference:
-    tag = capture_tag(seed, None)
-    image = bench.capture_reference(tag)
-    if image.min() == image.max():
-        raise BenchError("the radar's image is blank with no interference; check the echo's cable and the trigger")
-    return store.points.add_reference(run_id, tag, store.artefacts.put_array(image))
+    """A second capture tells a scene from the receiver's own noise, against which every point would score badly."""
+    tags = [capture_tag(seed, None, repeat) for repeat in range(2)]
+    image, again = map(bench.capture_reference, tags)
+    if (correlation := best_correlation(image, again)) < _MIN_CLEAN_CORRELATION:
+        raise BenchError(
+            f"the radar does not see the echo: two clean images correlate by only {correlation:.2f}; "
+            "check the echo's cable, its trigger and echo_level"
+        )
+    return store.points.add_reference(run_id, tags[0], store.artefacts.put_array(image))

@@ -24,6 +24,7 @@ from labctl.store.store import Store
 
 _RETRY_RF_OFF_S = 5
 _UPLOAD_ALLOWANCE_S = 60
+_SET_UP_ALLOWANCE_S = 1800  # to synthesise the largest echo and send it over the slowest link, with RF off
 _log = logging.getLogger("labctl")
 
 
@@ -98,6 +99,7 @@ class _Worker:
         bench, runs = task.bench, self._store.runs
         status, message, retrain = Status.FINISHED, "", False
         try:
+            self._watchdog.expect_within(_SET_UP_ALLOWANCE_S)
             run = runs.detail(task.run_id)
             retrain = run.campaign["retrain"]
             sweep(self._store, bench, run, lambda: self._watchdog.expect_within(self._patience_s(bench.capture_s)))

@@ -44,18 +44,22 @@ def own_service(home: Home, bench: BenchChoice) -> Iterator[Client]:
     from labctl.api.server import temporary
     from labctl.client import Client
 
-    with temporary(home, bench) as (url, token), Client(url, token) as client:
+    with temporary(home, bench) as (url, token), Client(url, token, temporary=True) as client:
         yield client
 
 
 def follow_run(client: Client, run: Run) -> Run:
-    """Wait for the run's end. Ctrl-C cancels it."""
+    """Wait for the run's end. Ctrl-C and SIGTERM end it, on a daemon too."""
     try:
         with progress_bar(f"Run {run.id}") as advance:
             return client.wait(run, lambda run: advance(run.points_done, run.points_total))
     except KeyboardInterrupt:
         note("Cancelling and turning RF off.")
         return client.cancel(run.id)
+    except SystemExit:
+        if not client.temporary:
+            client.cancel(run.id)
+        raise
 
 
 def follow_training(client: Client, training_id: int) -> Training:

@@ -13,6 +13,8 @@ from labctl.cli import demo, files, models, runs, serving
 from labctl.cli.output import show_failure
 from labctl.domain.errors import LabctlError
 
+_ENDINGS: dict[object, str] = {2: "wrong arguments; see --help", 130: "interrupted", 128 + signal.SIGTERM: "terminated"}
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     demo.demo,
@@ -58,5 +60,9 @@ def main() -> None:
             f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         )
         sys.exit(1)
+    except SystemExit as ending:
+        if ending.code in _ENDINGS and "--json" in sys.argv:
+            show_failure(_ENDINGS[ending.code])
+        raise
     finally:
         gc.freeze()  # spares the interpreter a last walk over all of them

@@ -45,7 +45,7 @@ def train(
         list[int] | None, typer.Option(metavar="ID", help="Runs to train on. By default, the latest and all like it.")
     ] = None,
     more_runs: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", hidden=True)] = None,
-    mix: Annotated[bool, typer.Option("--mix", help="Pool runs of different origin, scene or echo level.")] = False,
+    mix: Annotated[bool, typer.Option("--mix", help="Pool runs that are not alike.")] = False,
     population: Annotated[int | None, typer.Option(help="NRBO's population (default 8).")] = None,
     iterations: Annotated[int | None, typer.Option(help="NRBO's iterations (default 9).")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the search (default 0).")] = None,
@@ -86,6 +86,7 @@ def predict(
     bandwidth: Annotated[str | None, typer.Option(help='Such as "100 MHz". Not for cw.')] = None,
     delta_f: Annotated[str | None, typer.Option(help="The offset from the carrier, in place of --frequency.")] = None,
     overlap: Annotated[str | None, typer.Option(help="The width in the working band, in place of --bandwidth.")] = None,
+    period: Annotated[str | None, typer.Option(help="For lfm, if the model has seen more than one.")] = None,
     isr_db: Annotated[str | None, typer.Option("--isr-db", "--isr", help="The interference-to-signal ratio.")] = None,
     model: Annotated[int | None, typer.Option(metavar="ID", help="By default, the latest.")] = None,
     as_json: Json = False,
@@ -100,6 +101,7 @@ def predict(
         delta_f_hz=delta_f,
         overlap_hz=overlap,
         isr_db=isr_db,
+        period_s=period,
     )
     if table and output and not fields:
         out.check_output(output, ".csv", ".txt")
@@ -111,8 +113,16 @@ def predict(
         out.show(as_json, result.model_dump(exclude={"csv"}) | {"output": output.resolve()}, text)
     elif fields and not (table or output):
         query = Query.parse(fields, "predict")
+        _require_unit("--delta-f", delta_f, query.delta_f_hz)
+        _require_unit("--overlap", overlap, query.overlap_hz)
         with connect() as client:
             [prediction] = client.predict([query], model)
         out.show(as_json, prediction, describe_prediction(prediction))
     else:
         raise InputError("give either --table and -o, or one signal with --signal, --frequency and --isr-db")
+
+
+def _require_unit(option: str, text: str | None, value_hz: float | None) -> None:
+    """A small bare number almost surely means MHz, and as Hz it would give a plausible wrong answer."""
+    if text and value_hz and abs(value_hz) < 10e3 and "z" not in text.lower():
+        raise InputError(f'{option}: {text} would be in Hz; give its unit, as in "{text} MHz"')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -23,7 +24,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Th
 
 
 def run(
-    campaign: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The campaign's TOML file.")],
+    campaign: Annotated[Path, typer.Argument(help="The campaign's TOML file.")],
     sim: Sim = False,
     bench: BenchFile = None,
     as_json: Json = False,
@@ -42,10 +43,11 @@ def resume(run_id: RunId, sim: Sim = False, bench: BenchFile = None, as_json: Js
 def _see_through(client: Client, started: Run, as_json: bool) -> None:
     ended, model = follow_run(client, started), None
     if ended.training:
-        training = follow_training(client, ended.training)
-        model = training.model
-        out.note(describe_model(client.model(model)) if model else f"No model was trained: {training.message}.")
-    if ended.status == Status.FAILED:
+        with contextlib.suppress(KeyboardInterrupt):  # the run itself has finished
+            training = follow_training(client, ended.training)
+            model = training.model
+            out.note(describe_model(client.model(model)) if model else f"No model was trained: {training.message}.")
+    if ended.status in (Status.FAILED, Status.INTERRUPTED):
         out.note(f"error: {ended.message}")
     out.show(as_json, ended.model_dump(mode="json") | {"model": model}, _describe(ended))
     if ended.status != Status.FINISHED:

@@ -25,8 +25,9 @@ _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
-        self.url = url
+    def __init__(self, url: str, token: str, *, temporary: bool = False) -> None:
+        """`temporary` marks a service that ends when this process does."""
+        self.url, self.temporary = url, temporary
         if not (token.isascii() and token.isprintable()):
             raise InputError("the token holds characters that no token has; copy it again")
         self._http = httpx.Client(

@@ -11,7 +11,12 @@ from labctl.domain.errors import InputError
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
 _PROBLEMS_SHOWN = 8
-_PLAIN_WORDS = {"extra_forbidden": "no such field; check its spelling", "missing": "this field is required"}
+_PLAIN_WORDS = {
+    "extra_forbidden": "no such field; check its spelling",
+    "missing": "this field is required",
+    "model_type": "must be a table",
+    "tuple_type": "must be a list; a list of tables is written with double brackets, as in [[sweep]]",
+}
 
 
 class Document(BaseModel):

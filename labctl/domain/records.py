@@ -84,6 +84,7 @@ class ModelCard(Record):
     hyperparameters: dict[str, float]
     convergence: list[float]  # the best cross-validated RMSE after each NRBO iteration
     ranges: dict[str, dict[str, tuple[float, float]]]  # per signal, the extremes of each trained input
+    bandwidths_hz: dict[str, list[float]]  # per signal, those that were swept
 
 
 class Model(ModelCard):
@@ -96,6 +97,7 @@ class Prediction(Record):
     delta_f_hz: float
     overlap_hz: float
     isr_db: float
+    period_s: float
     qf_predicted: float
     qf_low: float
     qf_high: float

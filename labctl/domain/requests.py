@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from labctl.domain.documents import Document
-from labctl.domain.quantities import Decibels, Hertz
+from labctl.domain.quantities import Decibels, Hertz, Seconds
 
 MAX_UPLOAD_BYTES = 2**31
 MAX_REQUEST_BYTES = 2**26
@@ -26,7 +26,7 @@ class RunRequest(BenchClaim):
 
 class TrainingRequest(Document):
     runs: list[int] = Field([], description="By default, the latest run and all that are like it")
-    mix: bool = Field(False, description="Allow runs that differ in origin, radar, scene or echo level")
+    mix: bool = Field(False, description="Allow runs that differ in origin, radar, scene, echo level or timing")
     population: int = Field(8, ge=3, le=200)
     iterations: int = Field(9, ge=1, le=1000)
     seed: int = Field(0, ge=0, le=MAX_ID)
@@ -45,6 +45,7 @@ class Query(Document):
     bandwidth_hz: Hertz | None = Field(None, ge=0)
     delta_f_hz: Hertz | None = None
     overlap_hz: Hertz | None = Field(None, ge=0)
+    period_s: Seconds | None = Field(None, ge=0, le=1)
 
 
 class PredictionRequest(Document):

@@ -45,11 +45,13 @@ def focus_file(raw_path: Path, radar_path: Path | None, output: Path) -> tuple[i
     image = focus_block(
         read_npy(raw_path, raw_path.name), RadarProfile.read(radar_path) if radar_path else RadarProfile()
     )
-    with output.open("wb") as file:
-        if suffix == ".npy":
+    if not image.any():
+        raise InputError(f"{raw_path.name}: holds only zeros")
+    if suffix == ".npy":
+        with output.open("wb") as file:  # given a name, NumPy would add .npy to one that ends in .NPY
             np.save(file, image)
-        elif suffix == ".png":
-            file.write(png_bytes(GreyScale.of(amplitude := np.abs(image))(amplitude)))
-        else:
-            tifffile.imwrite(file, np.abs(image))
+    elif suffix == ".png":
+        output.write_bytes(png_bytes(GreyScale.of(amplitude := np.abs(image))(amplitude)))
+    else:
+        tifffile.imwrite(output, np.abs(image))
     return image.shape[0], image.shape[1]

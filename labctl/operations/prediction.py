@@ -20,6 +20,7 @@ from labctl.store.store import Store
 
 # Spreadsheets keep about six digits of a frequency.
 _AGREEMENT_HZ = 10e3
+_FAMILIAR_BANDWIDTH_RATIO = 1.25
 _ADDED_COLUMNS = ("qf_predicted", "qf_low", "qf_high", "extrapolated", "model", "model_origin", "scoring_profile")
 
 
@@ -49,15 +50,32 @@ def predict(store: Store, model_id: int | None, queries: Sequence[Query], names:
             qf_predicted=value,
             qf_low=max(0.0, value - margin),
             qf_high=min(1.0, value + margin),
-            extrapolated=any(
-                not low <= getattr(inputs, field) <= high for field, (low, high) in model.ranges[signal.name].items()
-            ),
+            period_s=inputs.period_s,
+            extrapolated=not _is_familiar(query, signal, inputs, model),
             model=model.model,
             model_origin=origin,
             scoring_profile=model.scoring_profile,
         )
-        for (signal, inputs), value, margin in zip(described, qf.tolist(), margins.tolist(), strict=True)
+        for query, (signal, inputs), value, margin in zip(
+            queries, described, qf.tolist(), margins.tolist(), strict=True
+        )
     ]
+
+
+def _is_familiar(query: Query, signal: SignalType, inputs: Inputs, model: Model) -> bool:
+    """Each input is in the trained range, and together they describe a signal about as wide as one that was swept."""
+    if not all(low <= getattr(inputs, field) <= high for field, (low, high) in model.ranges[signal.name].items()):
+        return False
+    for swept_hz in model.bandwidths_hz[signal.name]:
+        widths_hz = swept_hz / _FAMILIAR_BANDWIDTH_RATIO, swept_hz * _FAMILIAR_BANDWIDTH_RATIO
+        low_hz, high_hz = (_overlap_hz(model, inputs.delta_f_hz, width_hz) for width_hz in widths_hz)
+        if low_hz <= inputs.overlap_hz <= high_hz and widths_hz[0] <= (query.bandwidth_hz or swept_hz) <= widths_hz[1]:
+            return True
+    return False
+
+
+def _overlap_hz(model: Model, delta_f_hz: float, bandwidth_hz: float) -> float:
+    return Interference("", model.carrier_hz + delta_f_hz, 0, bandwidth_hz).overlap_hz(model.working_band_hz)
 
 
 def _describe(query: Query, model: Model) -> tuple[SignalType, Inputs]:
@@ -81,11 +99,12 @@ def _describe(query: Query, model: Model) -> tuple[SignalType, Inputs]:
             raise ValueError(
                 f"bandwidth: {format_hz(query.bandwidth_hz)} is too narrow for {signal.name}; give its unit"
             )
-        setting = Interference(signal.name, model.carrier_hz + delta_f_hz, query.isr_db, query.bandwidth_hz)
-        shared_hz = setting.overlap_hz(model.working_band_hz)
-    return signal, Inputs(
-        signal.code, delta_f_hz, _agreed("bandwidth", shared_hz, "overlap", query.overlap_hz), query.isr_db
-    )
+        shared_hz = _overlap_hz(model, delta_f_hz, query.bandwidth_hz)
+    overlap_hz = _agreed("bandwidth", shared_hz, "overlap", query.overlap_hz)
+    shortest_s, longest_s = model.ranges[signal.name]["period_s"]
+    if not query.period_s and shortest_s < longest_s:
+        raise ValueError(f"period: model {model.model} has seen {shortest_s:g} to {longest_s:g} s, so give one")
+    return signal, Inputs(signal.code, delta_f_hz, overlap_hz, query.isr_db, query.period_s or shortest_s)
 
 
 def _agreed(source: str, derived_hz: float | None, field: str, stated_hz: float | None) -> float:

@@ -46,7 +46,7 @@ class Service:
     def __exit__(self, *exception: object) -> None:
         if self.bench:
             self.bench.close()
-        self._trainings.close(abort=lambda: self._trainer.release() if self._trainer else None)
+        self._trainings.close(lambda: self._trainer)
         self._owner.release()
         self._interrupt_orphans()
         self.store.engine.dispose()
@@ -94,8 +94,11 @@ class Service:
         return self.bench
 
     def _interrupt_orphans(self) -> None:
-        for jobs in (self.store.runs, self.store.trainings):
-            jobs.interrupt_orphans(self._owner.is_alive)
+        unsafe = (
+            "labctl was killed during this run; if its watchdog was too, RF is on until labctl next takes the bench"
+        )
+        self.store.runs.interrupt_orphans(self._owner.is_alive, unsafe)
+        self.store.trainings.interrupt_orphans(self._owner.is_alive, "labctl was killed during this training")
 
     def _train_next(self) -> bool:
         training_id = self.store.trainings.claim(self._owner.id, self._daemon)

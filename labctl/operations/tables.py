@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from labctl.domain.errors import InputError
-from labctl.domain.quantities import FREQUENCY, RATIO, Dimension
+from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dimension
 from labctl.domain.requests import Query
 
 MAX_ROWS = 500_000
@@ -22,6 +22,7 @@ _FIELDS: dict[str, tuple[str, Dimension | None]] = {
     "bandwidth": ("bandwidth_hz", FREQUENCY),
     "deltaf|δf": ("delta_f_hz", FREQUENCY),
     "overlap": ("overlap_hz", FREQUENCY),
+    "period": ("period_s", TIME),
 }
 _EMPTY = {"", "-", "na", "n/a", "nan", "none", "null"}
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+(e[+-]?\d+)?( ?[a-z]{1,3})?", re.IGNORECASE)
@@ -40,8 +41,9 @@ class _Column:
             return text
         bare = not text[-1].isalpha()
         value = self.dimension.parse(f"{text} {self.unit}" if bare else text)
-        if bare and value and not self.unit and self.dimension is FREQUENCY:
-            raise ValueError(f'{text} has no unit; put one in the heading, as in "{self.heading} (MHz)"')
+        if bare and value and not self.unit and self.dimension is not RATIO:
+            unit = self.dimension.example.split()[1]
+            raise ValueError(f'{text} has no unit; put one in the heading, as in "{self.heading} ({unit})"')
         return value
 
 
@@ -57,8 +59,8 @@ def read_signal_table(text: str, source: str) -> SignalTable:
     try:
         separator, header_line, header, columns = _find_header(text, source)
         table = SignalTable(header, [], [], [])
-        for line, cells in _rows(text, separator):
-            if line <= header_line or cells == header or next(filter(None, cells)).startswith("#"):
+        for line, cells in _rows(text, separator, header_line):
+            if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
                 continue
             name = f"{source}, line {line}"
             if any(cells[len(header) :]):
@@ -70,18 +72,19 @@ def read_signal_table(text: str, source: str) -> SignalTable:
             table.line_names.append(name)
             table.queries.append(_query(cells, columns, name))
     except csv.Error as error:
-        raise InputError(f"{source}: is not a CSV table: {error}") from None
+        raise InputError(f"{source}: is not a CSV table ({error}); check that every quote is closed") from None
     if not table.rows:
         raise InputError(f"{source}: has a header and no rows")
     return table
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, with their line numbers."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _rows(text: str, separator: str, header_line: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The rows after the header that are not empty, with their line numbers. Among them an open quote is an error."""
+    lines = itertools.islice(io.StringIO(text, newline=""), header_line, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=header_line > 0)
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
+            yield header_line + reader.line_num, cells
 
 
 def _find_header(text: str, source: str) -> tuple[str, int, list[str], list[_Column]]:
@@ -101,7 +104,7 @@ def _find_header(text: str, source: str) -> tuple[str, int, list[str], list[_Col
 
 
 def _column(position: int, heading: str) -> _Column | None:
-    letters = "".join(filter(str.isalnum, heading.lower()))
+    letters = "".join(filter(str.isalnum, heading.casefold().replace("\N{GREEK SMALL LETTER MU}", "u")))
     for names, (field, dimension) in _FIELDS.items():
         units = "|".join(dimension.units).lower() if dimension else ""
         if match := re.fullmatch(f"(?:{names})({units}|)", letters):

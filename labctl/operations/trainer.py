@@ -29,7 +29,7 @@ def train(store: Store, training_id: int) -> int:
     runs = choose_runs(store, request)
     points = [point for run in runs for point in store.points.scored(run.id, DEFAULT_PROFILE.name)]
     inputs = [
-        Inputs(SIGNALS[setting["signal"]].code, setting["delta_f_hz"], setting["overlap_hz"], setting["isr_db"])
+        Inputs(SIGNALS[setting["signal"]].code, *(setting[field] for field in Inputs._fields[1:]))
         for setting in (point.setting for point in points)
     ]
     qf = [point.score.value for point in points]
@@ -48,6 +48,10 @@ def train(store: Store, training_id: int) -> int:
         hyperparameters=result.hyperparameters,
         convergence=result.convergence,
         ranges=_ranges(np.array(inputs)[~result.held_out]),
+        bandwidths_hz={
+            name: sorted({point.setting["bandwidth_hz"] for point in points if point.setting["signal"] == name})
+            for name in SIGNALS
+        },
     )
     rows = zip(points, result.held_out.tolist(), result.predicted.tolist(), strict=True)
     used = [ModelPoint(point.id, held_out, point.score.value, predicted) for point, held_out, predicted in rows]

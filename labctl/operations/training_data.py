@@ -22,6 +22,10 @@ def choose_runs(store: Store, request: TrainingRequest) -> list[RunDetail]:
         if (radar_of(run).carrier_hz, radar_of(run).working_band_hz) != (radar.carrier_hz, radar.working_band_hz):
             raise InputError(f"runs: runs {first.id} and {run.id} differ in carrier or working band")
         if run.context != first.context and not request.mix:
-            how = f"({first.origin} and {run.origin})" if run.origin != first.origin else "(radar, scene or echo level)"
+            how = (
+                f"({first.origin} and {run.origin})"
+                if run.origin != first.origin
+                else "(radar, scene, echo level or LFM timing)"
+            )
             raise InputError(f"runs: runs {first.id} and {run.id} are not alike {how}; give --mix to pool them anyway")
     return runs

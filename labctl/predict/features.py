@@ -13,16 +13,17 @@ _MIN_TEST_SETTINGS = 3
 
 
 class Inputs(NamedTuple):
-    """Equation 33 of the SAR paper."""
+    """Equation 33 of the SAR paper, and the period, which the paper never varied."""
 
     signal_code: int
     delta_f_hz: float
     overlap_hz: float
     isr_db: float
+    period_s: float = 0.0
 
 
 def feature_matrix(inputs: NDArray[np.float64]) -> NDArray[np.float32]:
-    """The paper's four, and the size of delta f, which lets one split serve both sides of the carrier."""
+    """The inputs, and the size of delta f, which lets one split serve both sides of the carrier."""
     return np.column_stack([inputs, np.abs(inputs[:, 1])]).astype(np.float32)
 
 

@@ -18,6 +18,7 @@ Pixels = NDArray[Any]
 MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 430 million
 _NO_DATA_BELOW = -900  # -999, -9999, -32768 and the lowest float all mark missing pixels
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_PLAIN_TIFFS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE, tifffile.PHOTOMETRIC.RGB)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
@@ -57,13 +58,17 @@ def _read_tiff(path: Path, name: str) -> Pixels:
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
         _check_size((page.imagelength, page.imagewidth), name)
-        if page.photometric not in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB):
+        if page.photometric not in _PLAIN_TIFFS:
             return _read_picture(path, name)
         pixels = page.asarray()
-        if "S" not in page.axes:
-            return pixels
-        bands = np.moveaxis(pixels, page.axes.index("S"), -1)
-        return _luma(bands) if page.photometric == tifffile.PHOTOMETRIC.RGB else bands[..., 0]
+        if "S" in page.axes:
+            bands = np.moveaxis(pixels, page.axes.index("S"), -1)
+            pixels = _luma(bands) if page.photometric == tifffile.PHOTOMETRIC.RGB else bands[..., 0]
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
+            pixels = ~pixels
+        if (missing := pixels == float(page.tags.valueof("GDAL_NODATA", "nan"))).any():
+            pixels = np.where(missing, np.uint8(0) if pixels.dtype == np.uint8 else np.float32(np.nan), pixels)
+        return pixels
 
 
 def _read_picture(path: Path, name: str) -> Pixels:
@@ -107,7 +112,10 @@ def resolve_scale(pixels: Pixels, scale: Scale, name: str) -> Scale:
 def to_amplitude(pixels: Pixels, scale: Scale, name: str) -> NDArray[np.float32]:
     """Linear amplitude, with 0 for missing pixels."""
     scale = resolve_scale(pixels, scale, name)
-    values = np.where(_valid(pixels), pixels, np.float32(-np.inf)).astype(np.float32, copy=False)
+    if not (valid := _valid(pixels)).any():
+        raise InputError(f"{name}: is blank: every pixel is NaN, infinite or marked as missing")
+    values = np.where(valid, pixels, np.float32(-np.inf)).astype(np.float32, copy=False)
+    values[pixels == np.inf] = values.max()  # an overflow is the brightest pixel, not a missing one
     if scale == "db":
         if values.max() > 200:
             raise InputError(f"{name}: reaches {values.max():g}, which cannot be decibels")
@@ -115,6 +123,8 @@ def to_amplitude(pixels: Pixels, scale: Scale, name: str) -> NDArray[np.float32]
         if np.count_nonzero(edges == 0) > edges.size / 10 and np.median(values[values != 0][::7]) < -3:
             values[values == 0] = -np.inf  # a border of zeros, not a frame of bright targets
         return np.power(np.float32(10), values / 20)
+    if np.count_nonzero(valid & (pixels < 0)) > 2 * np.count_nonzero(values > 0):
+        raise InputError(f"{name}: is mostly negative, so it cannot be {scale}; is it in dB?")
     np.maximum(values, 0, out=values)
     return np.sqrt(values) if scale == "intensity" else values
 

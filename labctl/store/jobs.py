@@ -53,14 +53,15 @@ class Jobs:
             job_id: int | None = connection.scalar(select(job.id).where(available).order_by(job.id).limit(1))
         return job_id if job_id and self.move(job_id, Status.RUNNING, available, owner=owner) else None
 
-    def interrupt_orphans(self, alive: Callable[[str], bool]) -> None:
+    def interrupt_orphans(self, alive: Callable[[str], bool], message_if_running: str) -> None:
         job = self._table.c
-        owned = select(job.id, job.owner).where(job.status.in_([Status.QUEUED, Status.RUNNING]), job.owner.is_not(None))
+        active = job.status.in_([Status.QUEUED, Status.RUNNING])
         with self._engine.connect() as connection:
-            rows = connection.execute(owned).all()
-        for job_id, owner in rows:
+            rows = connection.execute(select(job.id, job.owner, job.status).where(active, job.owner.is_not(None))).all()
+        for job_id, owner, status in rows:
             if not alive(owner):
-                self.end(job_id, owner, Status.INTERRUPTED, "labctl ended before this did")
+                message = message_if_running if status == Status.RUNNING else "labctl ended before this began"
+                self.end(job_id, owner, Status.INTERRUPTED, message)
 
     def _add(self, connection: Connection, **values: Any) -> int:
         added = insert(self._table).values(status=Status.QUEUED, **values).returning(self._table.c.id)

@@ -39,7 +39,7 @@ class StatusRegisters:
     def __init__(self) -> None:
         self._errors: deque[ScpiError] = deque()
         self.events = _POWER_ON
-        self.event_enable = 0
+        self.event_enable = self.service_enable = 0
 
     def report(self, error: ScpiError) -> None:
         self.events |= _EVENT_BY_CLASS[error.error_class]
@@ -56,4 +56,5 @@ class StatusRegisters:
         self.events = 0
 
     def status_byte(self, reply_waiting: bool) -> int:
-        return 4 * bool(self._errors) + 16 * reply_waiting + 32 * bool(self.events & self.event_enable)
+        summary = 4 * bool(self._errors) + 16 * reply_waiting + 32 * bool(self.events & self.event_enable)
+        return summary + 64 * bool(summary & self.service_enable)

@@ -181,6 +181,14 @@ class Instrument:
     def _enabled_events(self) -> str:
         return str(self.status.event_enable)
 
+    @command("*SRE")
+    def _enable_service(self, mask: Parameter) -> None:
+        self.status.service_enable = Integer(0, 255).parse(mask) & ~64
+
+    @command("*SRE?")
+    def _enabled_service(self) -> str:
+        return str(self.status.service_enable)
+
     @command("*STB?")
     def _status_byte(self) -> str:
         return str(self.status.status_byte(bool(self._replies)))

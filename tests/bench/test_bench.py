@@ -75,7 +75,8 @@ def test_a_level_that_the_source_would_cap_silently_is_refused(sim, bench_file):
 def test_origin_comes_from_the_serial_numbers(sim, bench_file, real, origin):
     for role in real:
         getattr(sim, role).identity = getattr(sim, role).identity.replace("SIM0", "DE0")
-    assert (bench := Bench(bench_file)).identify()[0] == origin
+    bench = Bench(bench_file)
+    assert bench.identify()[0] == origin
     bench.close()
 
 
@@ -128,7 +129,9 @@ time.sleep(600)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_the_watchdog_ends_a_hung_owner_and_turns_rf_off(sim, bench_file):
+def test_the_watchdog_ends_a_hung_owner_and_turns_rf_off_with_nowhere_to_print(sim, bench_file):
     sim.source.rf_on = sim.echo.rf_on = True
-    assert subprocess.run([sys.executable, "-c", HANGS, bench_file.model_dump_json()], timeout=60).returncode == -9
+    owner = subprocess.Popen([sys.executable, "-c", HANGS, bench_file.model_dump_json()], stderr=subprocess.PIPE)
+    owner.stderr.close()
+    assert owner.wait(60) == -9
     eventually(lambda: not (sim.source.rf_on or sim.echo.rf_on))

@@ -66,6 +66,11 @@ def test_a_bad_sweep_names_its_field_and_cause(bench_file, sweep, message):
         Plan(parse(CW, sweep), bench_file).check()
 
 
+def test_one_mistake_gives_one_line():
+    with pytest.raises(InputError, match=r"^[^\n]*wrong unit[^\n]*$"):
+        parse(CW | {"frequency": "9 GHs"})
+
+
 def test_too_many_points_are_refused_without_listing_them():
     many = {"start": 0, "stop": 100, "step": 0.001}
     with pytest.raises(InputError, match="10,000,200,001 points"):

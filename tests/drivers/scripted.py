@@ -1,4 +1,4 @@
-"""A loopback instrument that replies from a script and records what it is sent. It shares nothing with the simulator."""
+"""A loopback instrument that replies from a script and records what it is sent, apart from the simulator."""
 
 import contextlib
 import socketserver
@@ -9,7 +9,7 @@ from drivers.transport import Transport
 
 @contextlib.contextmanager
 def scripted(replies=None, timeout_s=5):
-    """Yields a transport and the lines received. A query that is not in `replies` returns the last value that was set."""
+    """Yields a transport and the lines received. A query not in `replies` returns the last value set."""
     lines, values = [], {"SYST:ERR?": '+0,"No error"', "*OPC?": "1"}
 
     class Handler(socketserver.StreamRequestHandler):

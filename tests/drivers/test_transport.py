@@ -64,6 +64,14 @@ def test_a_broken_block_is_an_error_and_spoils_nothing_after_it(reply):
         assert transport.query("*OPC?") == "1"
 
 
+def test_an_upload_to_an_instrument_that_stops_reading_times_out(monkeypatch):
+    monkeypatch.setattr("drivers.transport._SLOWEST_LINK_BYTES_S", 1e12)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        transport = Transport("the echo", f"TCPIP::127.0.0.1::{deaf.getsockname()[1]}::SOCKET", timeout_s=0.3)
+        with pytest.raises(InstrumentError, match="TRAC:DATA"):
+            transport.write_block("TRAC:DATA 0,", bytes(50_000_000))
+
+
 def test_an_instrument_that_is_off_is_named():
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))

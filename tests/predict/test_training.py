@@ -20,7 +20,7 @@ GRID = [
 
 
 def truth(inputs):
-    code, delta_f, _, isr = np.array(inputs).T
+    code, delta_f, _, isr, _ = np.array(inputs).T
     return 1 / (1 + np.exp((isr - 15 - 3 * code - (delta_f / 2e8) ** 2) / 5))
 
 
@@ -74,7 +74,7 @@ def test_neither_the_test_points_nor_the_order_of_points_reach_the_model(fitted)
 
 def test_a_saved_model_predicts_well_between_grid_points(fitted):
     rng = np.random.default_rng(0)
-    between = np.column_stack([np.zeros(500), rng.uniform(-6e8, 6e8, 500), np.zeros(500), rng.uniform(0, 40, 500)])
+    between = rng.uniform(Inputs(0, -6e8, 0, 0), Inputs(0, 6e8, 0, 40), (500, 5))
     qf, spread = Predictor.from_bytes(fitted.predictor.to_bytes())(between)
     assert np.abs(qf - truth(between)).max() < 0.04  # one 5 dB step is 0.24
     assert np.mean(np.abs(qf - truth(between)) <= fitted.interval_half_width + spread) >= 0.9

@@ -29,6 +29,8 @@ WRITERS = {
     "lzw.tif": lambda path: tifffile.imwrite(path, GREY.astype(np.uint16) * 9, compression="lzw", byteorder=">"),
     "rgb.tif": lambda path: tifffile.imwrite(path, COLOUR, photometric="rgb"),
     "white-is-zero.tif": lambda path: tifffile.imwrite(path, 255 - GREY, photometric="miniswhite"),
+    "white-is-zero-16.tif": lambda path: tifffile.imwrite(path, ~GREY.astype(np.uint16), photometric="miniswhite"),
+    "overflowed.npy": lambda path: np.save(path, np.where(np.arange(1200).reshape(40, 30), AMPLITUDE, np.inf)),
     "pages.tif": lambda path: tifffile.imwrite(path, np.stack([GREY, GREY[::-1]]), photometric="minisblack"),
     "db-bands.tif": lambda path: tifffile.imwrite(
         path, np.float32([DECIBELS, DECIBELS[::-1]]), photometric="minisblack", planarconfig="separate"
@@ -61,6 +63,19 @@ def test_a_stated_scale_is_obeyed(tmp_path, scale, pixels):
 def test_a_border_of_missing_pixels_returns_no_echo(tmp_path, pixels, missing):
     np.save(tmp_path / "scene.npy", np.pad(pixels, 5, constant_values=missing))
     assert read(tmp_path / "scene.npy", shape=(50, 40)) == pytest.approx(np.pad(AMPLITUDE, 5), abs=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "missing"), [(np.uint16, 65535), (np.float32, 3.4e38)])
+def test_a_geotiffs_own_mark_for_missing_pixels_is_obeyed(tmp_path, dtype, missing):
+    pixels = np.pad(GREY.astype(dtype), 5, constant_values=missing)
+    tifffile.imwrite(tmp_path / "scene.tif", pixels, extratags=[(42113, "s", 0, str(missing), True)])
+    assert read(tmp_path / "scene.tif", shape=(50, 40)) == pytest.approx(np.pad(AMPLITUDE, 5), abs=1e-5)
+
+
+def test_decibels_stated_as_amplitude_are_refused(tmp_path):
+    np.save(tmp_path / "scene.npy", DECIBELS + 6)
+    with pytest.raises(InputError, match="is it in dB"):
+        read(tmp_path / "scene.npy", "amplitude")
 
 
 def test_any_size_is_stretched_with_rows_kept_as_rows(tmp_path):

@@ -13,7 +13,7 @@ from labctl.client import Client
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.requests import Query, TrainingRequest
 from labctl.home import Home
-from tests.rig import CW, NOISE, ROOT, eventually, fields, write_campaign
+from tests.rig import CW, LFM, NOISE, ROOT, eventually, fields, write_campaign
 
 GRID = {"frequency": [8.6e9, 8.8e9, 9e9, 9.2e9, 9.4e9], "isr_db": [-5, 0, 5, 10, 15]}
 LONG = CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.01}}
@@ -169,6 +169,29 @@ def test_a_prediction_agrees_with_a_measurement_between_the_swept_settings(clien
 def test_a_query_that_cannot_be_answered_is_refused(client, model, query, message):
     with pytest.raises(InputError, match=message):
         client.predict([Query(isr_db=0, **query)], model.model)
+
+
+@pytest.mark.parametrize("width", [{"bandwidth_hz": 4e8, "delta_f_hz": 6e8}, {"overlap_hz": 1e8, "delta_f_hz": 6e8}])
+def test_a_bandwidth_that_was_never_swept_is_flagged(client, tmp_path, width):
+    sweep = NOISE | GRID | {"frequency": [8.3e9, 8.4e9, 8.8e9, 9.2e9, 9.6e9, 9.7e9]}
+    run = client.wait(client.submit(write_campaign(tmp_path, sweep)))
+    model = client.wait(client.train(TrainingRequest(runs=[run.id], **QUICK))).model
+    queries = [Query(signal="noise", isr_db=5, **given) for given in (width, {"bandwidth_hz": 1e8, "delta_f_hz": 6e8})]
+    assert [prediction.extrapolated for prediction in client.predict(queries, model)] == [True, False]
+
+
+def test_lfm_periods_are_told_apart_and_other_timings_are_not_pooled(client, tmp_path):
+    run = client.wait(client.submit(write_campaign(tmp_path, LFM | GRID | {"period": ["2 us", "7.3 us"]})))
+    locked = client.wait(client.submit(write_campaign(tmp_path, LFM, clock_offset_ppm=0)))
+    with pytest.raises(InputError, match="not alike"):
+        client.train(TrainingRequest(runs=[run.id, locked.id]))
+    model = client.wait(client.train(TrainingRequest(runs=[run.id], **QUICK))).model
+    points = client.points(run.id)
+    queries = [Query(**point.model_dump(include=set(Query.model_fields))) for point in points]
+    errors = [abs(p.qf_predicted - point.qf) for p, point in zip(client.predict(queries, model), points, strict=True)]
+    assert np.median(errors) < 0.01 < np.median([abs(a.qf - b.qf) for a, b in zip(points, points[25:], strict=False)])
+    with pytest.raises(InputError, match=r"period: .* give one"):
+        client.predict([queries[0].model_copy(update={"period_s": None})], model)
 
 
 def test_an_uploaded_scene_is_swept_and_not_pooled_with_another(client, run, tmp_path):

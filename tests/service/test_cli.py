@@ -96,6 +96,8 @@ def test_score_gives_one_answer_for_amplitude_and_decibels_and_uses_grey_as_it_i
         ("export 7 -o points.doc", "must end in .csv"),
         ("train", "no points"),
         ("predict --signal cw --frequency 9e9 --isr-db 0", "no model yet"),
+        ("predict --signal cw --delta-f 600 --isr-db 0", "give its unit"),
+        ("run absent.toml --sim", "absent.toml: No such file"),
         ("score campaign.toml campaign.toml", "not a PNG"),
         ("focus campaign.toml -o image.npy", "NPY"),
         ("sim --write-bench campaign.toml", "will not be overwritten"),
@@ -107,6 +109,10 @@ def test_bad_input_gives_a_message_and_touches_no_file(tmp_path, monkeypatch, ar
     (tmp_path / "points.csv").write_text("precious")
     assert words in labctl(tmp_path / "home", *arguments.split(), exits=1)["error"]
     assert (tmp_path / "points.csv").read_text() == "precious"
+
+
+def test_wrong_arguments_still_give_one_json_value(tmp_path):
+    assert "--help" in labctl(tmp_path, "export", "first", exits=2)["error"]
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

@@ -1,5 +1,6 @@
 """However a run ends, RF goes off and the committed points stay."""
 
+import itertools
 import json
 import os
 import signal
@@ -24,8 +25,8 @@ def bench_path(sim, tmp_path):
 
 
 def at_capture(sim, monkeypatch, number, action):
-    """Do `action` as the radar starts that capture, when both emitters are on. The reference is capture 0."""
-    count, plain = iter(range(10**6)), sim.source.pulse_trigger
+    """Do `action` as the radar starts that point, counted from 1 after the two references, with both emitters on."""
+    count, plain = itertools.count(-1), sim.source.pulse_trigger
 
     def trigger():
         plain()
@@ -166,6 +167,41 @@ def test_only_a_daemon_drains_the_queue(tmp_path):
     daemon = start(tmp_path, "serve", "--sim", "--port", 0)
     try:
         eventually(lambda: runs.get(left).status == "finished")
+    finally:
+        daemon.terminate()
+        daemon.communicate(timeout=60)
+
+
+def test_terminating_a_client_ends_its_run_on_the_daemon(sim, bench_path, tmp_path):
+    daemon = start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
+    try:
+        daemon.stdout.readline()
+        client = start(
+            tmp_path, "run", write_campaign(tmp_path, CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.01}})
+        )
+        eventually(lambda: sim.source.rf_on)
+        client.terminate()
+        assert json.loads(client.communicate(timeout=60)[0]) == {"error": "terminated"}
+        assert rf_off(sim)
+        assert labctl(tmp_path, "runs")[0]["status"] == "cancelled"
+    finally:
+        daemon.terminate()
+        daemon.communicate(timeout=60)
+
+
+def test_a_radar_that_sees_no_echo_is_never_scored(sim, bench_path, tmp_path, monkeypatch):
+    monkeypatch.setattr(sim.echo, "output", lambda reference_present: None)
+    run = labctl(tmp_path, "run", write_campaign(tmp_path), "--bench", bench_path, exits=1)
+    assert (run["points_done"], rf_off(sim)) == (0, True)
+    assert "does not see the echo" in run["message"]
+
+
+def test_a_daemon_replaces_its_simulator_if_that_dies(tmp_path):
+    daemon = start(tmp_path, "serve", "--sim", "--port", 0)
+    try:
+        daemon.stdout.readline()
+        next(child for child in psutil.Process(daemon.pid).children() if "sim_instruments" in child.cmdline()).kill()
+        assert labctl(tmp_path, "run", write_campaign(tmp_path))["status"] == "finished"
     finally:
         daemon.terminate()
         daemon.communicate(timeout=60)

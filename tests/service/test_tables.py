@@ -13,10 +13,14 @@ EXPECTED = [
 @pytest.mark.parametrize(
     "text",
     [
+        "id,signal,frequency_hz,bandwidth_hz,isr_db\n#1,cw,9.1e9,,2.5\n#2,noise,8.75e9,1e8,-10",
         "signal,frequency_hz,bandwidth_hz,isr_db\ncw,9100000000,,2.5\nnoise,8.75E+09,1e8,-10",
-        "Bench 2, Tuesday\r\n\r\nSignal;Frequency (GHz);Bandwidth [MHz];ISR (dB);\r\ncw;9,1;-;2,5;\r\n;;;\r\nnoise;8,75;100;-10;\r\n",
-        "isr\tnote\tsignal\tfrequency\tbandwidth\n2.5 dB\ta, b\tcw\t9.1 GHz\n\N{MINUS SIGN}10\t\tnoise\t8750 MHz\t100 MHz\n",
-        'sep=,\n"signal", "frequency_mhz", "bandwidth_mhz", "isr_db"\ncw, 9100, N/A, "2,5"\n# rerun\nnoise, 8750, 100, -10\n',
+        "Bench 2, Tuesday\r\n\r\nSignal;Frequency (GHz);Bandwidth [MHz];ISR (dB);\r\n"
+        "cw;9,1;-;2,5;\r\n;;;\r\nnoise;8,75;100;-10;\r\n",
+        "isr\tnote\tsignal\tfrequency\tbandwidth\n2.5 dB\ta, b\tcw\t9.1 GHz\n"
+        "\N{MINUS SIGN}10\t\tnoise\t8750 MHz\t100 MHz\n",
+        'sep=,\n"signal", "frequency_mhz", "bandwidth_mhz", "isr_db"\n'
+        'cw, 9100, N/A, "2,5"\n# rerun\nnoise, 8750, 100, -10\n',
     ],
 )
 def test_one_table_gives_one_result_however_it_was_saved(text):
@@ -28,6 +32,7 @@ def test_one_table_gives_one_result_however_it_was_saved(text):
     [
         ("a,b\n1,2", "no header row"),
         ("signal,isr_db\n", "no rows"),
+        ('signal,frequency_hz,isr_db,note\ncw,9e9,0,"open\ncw,9e9,1,x', "every quote is closed"),
         ("signal,frequency,isr_db\ncw,9.1,0", "line 2: frequency: 9.1 has no unit"),
         ("signal,frequency_hz,isr_db\n\ncw,9e9,loud", "line 3: isr_db: 'loud' is not"),
         ("signal,frequency_hz,isr_db\ncw,9e9,", "line 2: isr_db: this field is required"),

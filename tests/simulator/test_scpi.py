@@ -123,7 +123,8 @@ def idle_bench():
         yield bench
 
 
-WORDS = "FREQ POW OUTP MMEM:DATA BB:ARB:WAV:SEL TRAC:DEF TRAC:DATA CLOS ATT:BANK1:X *ESE ? : ; , ' \" # #1 #14 (@ ) 1 - e9 MAX"
+WORDS = "FREQ POW OUTP MMEM:DATA BB:ARB:WAV:SEL TRAC:DEF TRAC:DATA CLOS ATT:BANK1:X *ESE *SRE"
+WORDS += " ? : ; , ' \" # #1 #14 (@ ) 1 - e9 MAX"
 
 
 @given(st.lists(st.sampled_from([*WORDS.split(), " ", " ", "\n", "\xff"]), max_size=12))

@@ -92,7 +92,7 @@ def test_a_run_goes_only_to_its_own_bench_and_owner_and_only_once(store):
 def test_a_dead_owners_late_word_does_not_end_a_resumed_run(store):
     run_id = add_run(store, owner="dead")
     store.runs.claim_for_bench("dead", "sim", False)
-    store.runs.interrupt_orphans(lambda owner: False)
+    store.runs.interrupt_orphans(lambda owner: False, "killed")
     assert store.runs.requeue(run_id, "sim", "new")
     assert not store.runs.end(run_id, "dead", Status.INTERRUPTED, "")
     with store.engine.connect() as connection:

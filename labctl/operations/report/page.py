@@ -84,6 +84,7 @@ def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Pr
             signal=group[0].signal,
             frequency_hz=_off_centre([point.frequency_hz for point in group]),
             bandwidth_hz=group[0].bandwidth_hz,
+            period_s=group[0].period_s,
             isr_db=_off_centre([point.isr_db for point in group]),
         )
         for group in groups
