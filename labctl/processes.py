@@ -31,7 +31,8 @@ class Child(_Channel):
 
     def __init__(self, module: str, *arguments: str) -> None:
         # Idle BLAS threads spin, which takes cores from the other processes.
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        # glibc's default of an arena per thread keeps hundreds of megabytes that have been freed.
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
             stdin=subprocess.PIPE,

@@ -1,6 +1,7 @@
 """The `labctl` command, and how it ends."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -51,6 +52,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing the libraries makes millions of objects that all stay alive, so collecting often only costs time.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a run's name may not fit the console's code page
     # As an exception, so that the service closes in order and records how the run ended.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

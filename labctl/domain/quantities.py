@@ -11,6 +11,8 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 _QUANTITY = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*([^\d.,]*)")
+# A space always groups thousands, and so does a comma or point that comes twice.
+_GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:([ '])\d{3}(?:\1\d{3})*|([.,])\d{3}(?:\2\d{3})+)(?!\d)")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -21,21 +23,23 @@ class Dimension:
     example: str
     units: dict[str, int]
 
-    def parse(self, value: object) -> float:
-        """The value in the base unit, or a ValueError that says how to write it."""
-        number = self._from_text(value) if isinstance(value, str) else value
+    def parse(self, value: object, bare_unit: str = "") -> float:
+        """The value in the base unit, or a ValueError that says how to write it. `bare_unit` is for text with none."""
+        number = self._from_text(value, bare_unit) if isinstance(value, str) else value
         if isinstance(number, bool) or not isinstance(number, int | float):
             raise ValueError(f'{value!r} is not a quantity such as "{self.example}"')
         if not abs(number) < 1e30:
             raise ValueError(f"{value!r} is not a finite number of a usable size")
         return float(number) + 0.0  # -0.0 would hash as another setting
 
-    def _from_text(self, text: str) -> float | None:
+    def _from_text(self, text: str, bare_unit: str) -> float | None:
         plain = unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
+        if grouped := _GROUPED_DIGITS.match(plain):
+            plain = grouped[0].replace(grouped[1] or grouped[2], "") + plain[grouped.end() :]
         match = _QUANTITY.fullmatch(plain.replace("\N{GREEK SMALL LETTER MU}", "u"))
         if not match:
             return None
-        digits, unit = match.groups()
+        digits, unit = match[1], match[2] or bare_unit
         if _THOUSANDS_OR_DECIMAL.fullmatch(digits):
             either = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
             raise ValueError(f"the comma in {text!r} is ambiguous; write {either}")

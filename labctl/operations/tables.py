@@ -39,9 +39,8 @@ class _Column:
     def read(self, text: str) -> str | float:
         if self.dimension is None:
             return text
-        bare = not text[-1].isalpha()
-        value = self.dimension.parse(f"{text} {self.unit}" if bare else text)
-        if bare and value and not self.unit and self.dimension is not RATIO:
+        value = self.dimension.parse(text, self.unit)
+        if value and not text[-1].isalpha() and not self.unit and self.dimension is not RATIO:
             unit = self.dimension.example.split()[1]
             raise ValueError(f'{text} has no unit; put one in the heading, as in "{self.heading} ({unit})"')
         return value

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-from labctl.sar.arrays import Complex, map_row_blocks, phasor, side_by_side
+from labctl.sar.arrays import Complex, phasor, side_by_side
 from labctl.sar.focus import CaptureFocuser
 from labctl.sar.geometry import Capture
 from sim_instruments.rf import front_end
 from sim_instruments.rf.loop import Loop, Windows
 from sim_instruments.rf.loop_filter import shortened_strip
+from sim_instruments.rf.received_echo import ReceivedEcho
 from sim_instruments.rf.world import Playback, RadarInput
 
 # The source's carrier wanders against the radar's. Without this a CW would image as a flat wash, not as lines.
@@ -25,21 +25,13 @@ _NOISE_PEAK_SIGMAS = 6
 Rows = Callable[[slice], Complex]
 
 
-@dataclass(frozen=True)
-class _SampledEcho:
-    playback: Playback | None
-    raw: Complex
-    peak: float
-    image: Complex
-
-
 class Imager:
     """The receiver and processor of one radar profile."""
 
     def __init__(self, capture: Capture) -> None:
         self.capture = capture
         self._profile, self._focuser = capture.profile, CaptureFocuser(capture)
-        self._echo: _SampledEcho | None = None
+        self._echo: ReceivedEcho | None = None
 
     def image(self, signals: RadarInput, tag: int) -> NDArray[np.float32]:
         """The amplitude image. Everything random in it is drawn from `tag`."""
@@ -59,14 +51,14 @@ class Imager:
 
     def raw_rows(self, signals: RadarInput, tag: int) -> Rows:
         """What the ADC delivers, a run of pulses at a time."""
-        (pulses, samples), echo = self.capture.shape, self._sample_echo(signals.echo)
+        (pulses, samples), echo = self.capture.shape, self._sample_echo(signals.echo).raw
         loop, windows = self._sample_interference(signals.interference, tag)
         interference = windows(loop, samples) if loop else None
-        noise_starts = np.random.default_rng([tag, 1]).integers(_NOISE_POOL, size=pulses)
+        noise, noise_starts = self._noise_windows, np.random.default_rng([tag, 1]).integers(_NOISE_POOL, size=pulses)
 
         def rows_of(rows: slice) -> Complex:
-            block = self._noise_windows[noise_starts[rows]]
-            block += echo.raw[rows]
+            block = noise[noise_starts[rows]]
+            block += echo[rows]
             if interference:
                 block += interference(rows)
             return front_end.distort(self._profile.receiver, block)
@@ -90,32 +82,11 @@ class Imager:
             loop = mixed.filtered(lambda offset_hz: front_end.filter_gain(profile, offset_hz))
         return loop, windows
 
-    def _sample_echo(self, playback: Playback | None) -> _SampledEcho:
+    def _sample_echo(self, playback: Playback | None) -> ReceivedEcho:
         if self._echo is None or self._echo.playback != playback:
-            self._echo = None  # frees the old block before the new one is made
-            raw = np.zeros(self.capture.shape, np.complex64)
-            peak = self._receive(playback, raw) if playback else 0.0
-            self._echo = _SampledEcho(playback, raw, peak, self._focuser.focus(lambda rows: raw[rows]))
+            self._echo = None  # frees the old one before the new one is made
+            self._echo = ReceivedEcho(self._focuser, playback)
         return self._echo
-
-    def _receive(self, playback: Playback, raw: Complex) -> float:
-        """Fill `raw` with the playback as it falls in each receive window, and return the largest I or Q."""
-        profile, (pulses, samples) = self._profile, self.capture.shape
-        time_s = np.arange(samples) / profile.sample_rate_hz
-        played = np.rint((self.capture.window_delay_s - playback.delay_s + time_s) * playback.clock_hz).astype(np.intp)
-        offset_hz = playback.carrier_hz - profile.carrier_hz
-        carrier = phasor(offset_hz * time_s) * ((played >= 0) & (played < playback.samples.shape[1]))
-        gain = front_end.filter_gain(profile, offset_hz + fft.fftfreq(samples, 1 / profile.sample_rate_hz))
-        gain = (gain * math.sqrt(playback.power_mw / playback.mean_square)).astype(np.float32)
-
-        def receive(rows: slice) -> float:
-            words = playback.samples[rows].astype(np.float32).view(np.complex64)[..., 0]
-            block = fft.ifft(fft.fft(words.take(played, axis=1, mode="clip")) * gain, overwrite_x=True)
-            block *= phasor(np.arange(rows.start, rows.stop)[:, None] * (offset_hz / profile.prf_hz))
-            np.multiply(block, carrier, out=raw[rows])
-            return float(np.abs(raw[rows].view(np.float32)).max())
-
-        return max(map_row_blocks(receive, min(pulses, len(playback.samples)), samples))
 
     def _gaussian(self, seed: list[int], rows: int, columns: int) -> Complex:
         rails = np.random.default_rng(seed).standard_normal((rows, 2 * columns), np.float32)

@@ -1,8 +1,8 @@
 """A looped waveform on a carrier, held as its spectral lines so that filters act on it exactly."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -47,16 +47,13 @@ class Loop:
         count = len(self.lines)
         if count == 1:
             return self.lines
-        spectrum = np.zeros(fft.next_fast_len(max(count, _SHORT_LOOP)), np.complex64)
-        spectrum[centred(count)] = self.lines
         # Several short transforms, each a fraction of a sample later, are much quicker than one long one.
-        delayed = spectrum * _fractional_delays(len(spectrum), oversampling)
-        return np.asarray(fft.ifft(delayed, norm="forward", overwrite_x=True).T.ravel())
-
-
-@lru_cache(maxsize=2)
-def _fractional_delays(length: int, count: int) -> Complex:
-    return phasor(np.arange(count)[:, None] / count * fft.fftfreq(length))
+        spectra = np.zeros((oversampling, fft.next_fast_len(max(count, _SHORT_LOOP))), np.complex64)
+        spectra[0, centred(count)] = self.lines
+        later = phasor(fft.fftfreq(spectra.shape[1]) / oversampling)
+        for previous, spectrum in itertools.pairwise(spectra):
+            np.multiply(previous, later, out=spectrum)
+        return np.asarray(fft.ifft(spectra, norm="forward", overwrite_x=True).T.ravel())
 
 
 class Windows:
