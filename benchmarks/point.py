@@ -1,6 +1,7 @@
 """A whole full-size point, and the echo of a new scene, against the textbook chain."""
 
 import json
+import runpy
 import statistics
 import subprocess
 import sys
@@ -26,6 +27,10 @@ def measure(folder: Path, baseline_script: Path) -> dict[str, float]:
         "baseline_point_s": min(run["point"] for run in runs),
         "baseline_focus_s": min(run["focus"] for run in runs),
     }
+    # A single block pays for the phase screens too, which the baseline's own figure leaves out.
+    figures["baseline_focus_once_s"] = figures["baseline_focus_s"] + seconds(
+        runpy.run_path(str(baseline_script))["phase_screens"]
+    )
     with subprocess.Popen(
         command("serve", "--sim", "--port", 0), env=environment(folder), stdout=subprocess.PIPE, text=True
     ) as daemon:
