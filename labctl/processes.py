@@ -19,7 +19,10 @@ class _Channel:
     def send(self, message: Message) -> None:
         """A message to a process that has gone is dropped; `receive` is where its end shows."""
         with self._sending, contextlib.suppress(OSError, ValueError):
-            print(json.dumps(message), file=self._outgoing, flush=True)
+            try:
+                print(json.dumps(message), file=self._outgoing, flush=True)
+            except OSError:
+                self._outgoing.close()  # or the interpreter would try again as it exits, and complain
 
     def receive(self) -> Message | None:
         line = self._incoming.readline()

@@ -17,6 +17,8 @@ U = TypeVar("U")
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 _BLOCK_SAMPLES = 2**17
 _pool = ThreadPoolExecutor(THREADS)
+# Freeing one large block teaches glibc to keep smaller ones, so a row block's temporaries are not paged in afresh.
+np.empty(2**24, np.uint8)
 
 
 def phasor(turns: Real) -> Complex:
