@@ -49,7 +49,7 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
     axes, keys = new_axes(), spread(sorted(curves), _MAX_CURVES)
     for k, key in enumerate(keys):
         x = sorted(curves[key])
-        colour = matplotlib.colormaps["viridis"](0.88 * (1 - k / max(1, len(keys) - 1)))
+        colour = matplotlib.colormaps["viridis"](0.88 * (len(keys) - 1 - k) / max(2, len(keys) - 1))
         marker = "o" if len(x) <= 50 else ""
         axes.plot(x, [fmean(curves[key][value]) for value in x], marker=marker, ms=3.5, color=colour, label=f"{key:g}")
     if against == "frequency_hz":
