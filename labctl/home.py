@@ -23,6 +23,13 @@ def is_held(path: Path) -> bool:
         return True
 
 
+def write_whole(path: Path, text: str) -> None:
+    """For a file that another process is waiting for, and must never see half written."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.write_text(text)
+    draft.replace(path)
+
+
 @dataclass(frozen=True)
 class Home:
     path: Path
@@ -48,11 +55,6 @@ class Home:
     @property
     def token_file(self) -> Path:
         return self.path / "token"
-
-    def announce_daemon(self, url: str) -> None:
-        draft = self.daemon_url_file.with_suffix(".new")
-        draft.write_text(url)
-        draft.replace(self.daemon_url_file)
 
     def daemon_url(self) -> str | None:
         """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""

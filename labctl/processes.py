@@ -10,6 +10,8 @@ from typing import IO, Any
 
 Message = dict[str, Any]
 
+_CLOSING_S = 60
+
 
 class _Channel:
     def __init__(self, incoming: IO[str], outgoing: IO[str]) -> None:
@@ -48,12 +50,12 @@ class Child(_Channel):
         assert self.process.stdout and self.process.stdin
         super().__init__(self.process.stdout, self.process.stdin)
 
-    def close(self, timeout_s: float = 60) -> None:
-        """Tell the child to end, as the parent's death would, and wait for it. It is killed after `timeout_s`."""
+    def close(self) -> None:
+        """Tell the child to end, as the parent's death would, and wait for it. One that lingers is killed."""
         with self._sending, contextlib.suppress(OSError):
             self._outgoing.close()
         try:
-            self.process.wait(timeout_s)
+            self.process.wait(_CLOSING_S)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()

@@ -8,6 +8,7 @@ from anyio import from_thread
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 
+from labctl.domain.choices import ProfileName
 from labctl.domain.errors import NotFoundError
 from labctl.domain.records import BenchState, Run, RunDetail, SarPoint, Upload
 from labctl.domain.requests import MAX_ID, BenchClaim, RunRequest
@@ -77,7 +78,7 @@ def router(service: Service) -> APIRouter:
         return image(run_id, index, form)
 
     @routes.get("/runs/{run_id}/export.csv")
-    def export(run_id: int, profile: results.ProfileName = "default") -> StreamingResponse:
+    def export(run_id: int, profile: ProfileName = "default") -> StreamingResponse:
         return StreamingResponse(results.export_csv(results.sar_points(store, run_id, profile)), media_type="text/csv")
 
     @routes.get("/runs/{run_id}/report.html")

@@ -12,9 +12,10 @@ import uvicorn
 from filelock import Timeout
 
 from labctl.api.app import create_app
+from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
-from labctl.home import Home, file_lock
-from labctl.operations.service import BenchChoice, Service
+from labctl.home import Home, file_lock, write_whole
+from labctl.operations.service import Service
 
 LOOPBACK = "127.0.0.1"
 
@@ -30,7 +31,7 @@ def daemon(home: Home, bench: BenchChoice, host: str, port: int) -> Iterator[str
             raise ConflictError(f"a daemon already serves {home.path}") from None
         home.daemon_url_file.unlink(missing_ok=True)
         url = stack.enter_context(_serving(home, bench, home.token(), host, port, as_daemon=True))
-        home.announce_daemon(url)
+        write_whole(home.daemon_url_file, url)
         stack.callback(home.daemon_url_file.unlink, missing_ok=True)
         yield url
 

@@ -29,29 +29,29 @@ def driver_for(bench: BenchFile, role: str) -> Any:
 class Emitters:
     def __init__(self, drivers: dict[str, Emitter]) -> None:
         self._drivers = drivers
-        self.stopped = threading.Event()
-        self.live: set[str] = set()  # switched on, and not since confirmed off
+        self._stopped = threading.Event()
+        self._live: set[str] = set()  # switched on, and not since confirmed off
 
     def check_running(self) -> None:
-        if self.stopped.is_set():
+        if self._stopped.is_set():
             raise StoppedError
 
     def on(self, role: str) -> None:
         """Under the instrument's lock, so a stop comes either before this, and prevents it, or after, and undoes it."""
         with self._drivers[role].transport.lock:
-            self.live.add(role)
+            self._live.add(role)
             self.check_running()
             self._drivers[role].set_rf(True)
 
     def off(self, role: str) -> None:
         with self._drivers[role].transport.lock:
             self._drivers[role].set_rf(False)
-            self.live.discard(role)
+            self._live.discard(role)
 
     def stop(self) -> list[str]:
         """RF off, for good, from any thread. Returns what went wrong."""
-        self.stopped.set()
-        return self.silence(self.live.copy())
+        self._stopped.set()
+        return self.silence(self._live.copy())
 
     def silence(self, roles: Iterable[str]) -> list[str]:
         """RF off at these instruments at once, so that one that hangs does not delay the rest."""
@@ -61,7 +61,7 @@ class Emitters:
     def _try_off(self, role: str) -> str | None:
         for _ in range(_OFF_ATTEMPTS):
             try:
-                if role not in self.live:
+                if role not in self._live:
                     # A mistyped address must not switch off someone else's instrument.
                     self._drivers[role].identify()
                 self.off(role)
@@ -69,6 +69,10 @@ class Emitters:
             except InstrumentError as error:
                 problem = str(error)
         return problem
+
+
+def rf_warning(problems: list[str]) -> str:
+    return f"RF MAY STILL BE ON: {'; '.join(problems)}"
 
 
 def silence_bench(bench: BenchFile) -> list[str]:

@@ -9,7 +9,7 @@ import threading
 import time
 
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.emitters import silence_bench
+from labctl.bench.emitters import rf_warning, silence_bench
 from labctl.bench.locks import hold_instruments
 from labctl.domain.errors import BenchError, ConflictError
 from labctl.processes import Child, Message, Parent
@@ -71,7 +71,7 @@ def _make_safe(bench: BenchFile) -> None:
             with hold_instruments(bench):
                 problems = silence_bench(bench)
         if problems:
-            print("labctl: RF MAY STILL BE ON: " + "; ".join(problems), file=sys.stderr)
+            print(f"labctl: {rf_warning(problems)}", file=sys.stderr)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from labctl.bench.bench_file import BenchFile
+from labctl.bench.emitters import rf_warning
 from labctl.bench.simulator import Simulator
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.errors import BenchError, ConflictError
@@ -108,4 +109,4 @@ class BenchHost:
             self._start_processes()
         except BenchError as error:
             self._problems = [str(error)]
-        return f"RF MAY STILL BE ON: {'; '.join(self._problems)}. " if self._problems else ""
+        return f"{rf_warning(self._problems)}. " if self._problems else ""

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from labctl.campaigns.values import MAX_POINTS, swept
+from labctl.domain.choices import Scale
 from labctl.domain.documents import Document
 from labctl.domain.interference import Interference
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, format_hz
-from labctl.sar.images import Scale
 from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import SIGNALS, signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ

@@ -14,7 +14,7 @@ class Dispatcher:
     def __init__(self, step: Callable[[], bool]) -> None:
         """`step` does the next job, if there is one, and says whether there was."""
         self._step = step
-        self._wake, self.closing = threading.Event(), False
+        self._wake, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._loop, daemon=True)
 
     def start(self) -> None:
@@ -25,7 +25,7 @@ class Dispatcher:
 
     def close(self, child: Callable[[], Child | None]) -> None:
         """Take no more jobs, and end the process that has the present one, which `child` gives."""
-        self.closing = True
+        self._closing = True
         self.wake()
         while self._thread.is_alive():
             if present := child():
@@ -33,7 +33,7 @@ class Dispatcher:
             self._thread.join(0.05)
 
     def _loop(self) -> None:
-        while not self.closing:
+        while not self._closing:
             self._wake.clear()
             try:
                 if self._step():

@@ -14,6 +14,7 @@ from labctl.domain.errors import BenchError
 from labctl.domain.interference import capture_tag
 from labctl.domain.records import RunDetail
 from labctl.domain.states import Outcome
+from labctl.sar.geometry import Capture
 from labctl.scoring.correlation import best_correlation
 from labctl.scoring.quality import DEFAULT_PROFILE, Scorer
 from labctl.store.points import NewPoint, Reference, Score
@@ -63,7 +64,7 @@ def _set_up(store: Store, bench: Bench, run: RunDetail, campaign: Campaign) -> P
     origin, instruments = bench.identify()
     if run.provenance:
         _check_same_instruments(run.provenance["instruments"], instruments)
-    reach, capture = bench.reset(), Plan(campaign, bench.file).capture
+    reach, capture = bench.reset(), Capture.of(campaign.radar)
     echo_name, echo = echo_of(store, capture, run.inputs["scene"])
     plan = Plan(campaign, bench.file, echo.crest_db)
     plan.check(lambda stimulus: stimulus.check(reach))

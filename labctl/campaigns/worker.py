@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from labctl.bench.bench import Bench
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.emitters import silence_bench
+from labctl.bench.emitters import rf_warning, silence_bench
 from labctl.bench.locks import hold_instruments
 from labctl.bench.watchdog import Watchdog
 from labctl.campaigns.runner import sweep
@@ -109,7 +109,7 @@ class _Worker:
         finally:
             problems = bench.close()
         if problems:
-            status, message = Status.FAILED, f"RF MAY STILL BE ON: {'; '.join(problems)}. {message}".strip()
+            status, message = Status.FAILED, f"{rf_warning(problems)}. {message}".strip()
         if problems or not self._unsafe:
             self._tell_watchdog(bool(problems))
         else:

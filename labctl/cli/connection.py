@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from labctl.cli.output import note, progress_bar
+from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 Sim = Annotated[bool, typer.Option("--sim", help="Use a simulated bench of labctl's own.")]
 BenchFile = Annotated[Path | None, typer.Option("--bench", metavar="FILE", help="Use the bench in this file.")]
-BenchChoice = Literal["sim"] | Path | None
 
 
 def bench_choice(sim: bool, file: Path | None) -> BenchChoice:

@@ -1,18 +1,19 @@
 """Commands that work on the user's own files, with no service."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from labctl.cli.output import Json, show
+from labctl.domain.choices import Scale
 
 
 def score(
     reference: Annotated[Path, typer.Argument(help="The clean image: PNG, JPEG, TIFF or NPY.")],
     image: Annotated[Path, typer.Argument(help="The disturbed image.")],
     scale: Annotated[
-        Literal["auto", "amplitude", "intensity", "db"],
+        Scale,
         typer.Option(help="What the pixels hold, unless they are 8-bit."),
     ] = "auto",
     as_json: Json = False,

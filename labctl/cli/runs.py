@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,7 @@ from labctl.cli import output as out
 from labctl.cli.connection import BenchFile, Sim, bench_choice, connect, follow_run, follow_training
 from labctl.cli.models import describe_model
 from labctl.cli.output import Json
+from labctl.domain.choices import ProfileName
 from labctl.domain.states import Status
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def show(run_id: RunId, as_json: Json = False) -> None:
 def export(
     run_id: RunId,
     output: Output,
-    profile: Annotated[Literal["default", "paper"], typer.Option(help="The scoring profile of qf.")] = "default",
+    profile: Annotated[ProfileName, typer.Option(help="The scoring profile of qf.")] = "default",
     as_json: Json = False,
 ) -> None:
     """Write a run's points as CSV."""

@@ -6,10 +6,11 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import httpx
 
+from labctl.domain.choices import BenchChoice, ProfileName
 from labctl.domain.documents import read_toml
 from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError
 from labctl.domain.records import Model, PredictedTable, Prediction, Run, RunDetail, SarPoint, Training
@@ -17,7 +18,6 @@ from labctl.domain.requests import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES, Query, T
 from labctl.home import Home
 
 Job = TypeVar("Job", Run, Training)
-Bench = Literal["sim"] | Path | None
 
 _ERRORS = {404: NotFoundError, 409: ConflictError, 413: InputError, 422: InputError}
 _POLL_S = 0.15
@@ -59,7 +59,7 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self._http.close()
 
-    def submit(self, campaign: Path, bench: Bench = None) -> Run:
+    def submit(self, campaign: Path, bench: BenchChoice = None) -> Run:
         """Upload the files that the campaign names, and queue it. `bench` asserts which bench is meant."""
         fields, files = read_toml(campaign), {}
         for name in (fields.get("scene"), fields.get("radar")):
@@ -68,7 +68,7 @@ class Client:
                 files[name] = self._post_file("/uploads", path, MAX_UPLOAD_BYTES)["id"]
         return Run(**self._post("/runs", {"campaign": fields, "source": campaign.name, "files": files} | _claim(bench)))
 
-    def resume(self, run_id: int, bench: Bench = None) -> Run:
+    def resume(self, run_id: int, bench: BenchChoice = None) -> Run:
         return Run(**self._post(f"/runs/{run_id}/resume", _claim(bench)))
 
     def cancel(self, run_id: int) -> Run:
@@ -98,7 +98,7 @@ class Client:
                 return job
             time.sleep(_POLL_S)
 
-    def save_export(self, run_id: int, output: Path, profile: str = "default") -> None:
+    def save_export(self, run_id: int, output: Path, profile: ProfileName = "default") -> None:
         self._download(f"/runs/{run_id}/export.csv", output, profile=profile)
 
     def save_report(self, run_id: int, output: Path) -> None:
@@ -183,5 +183,5 @@ def _host(url: str) -> str:
     raise InputError(f"{url!r} is not a daemon's address, such as http://127.0.0.1:8765")
 
 
-def _claim(bench: Bench) -> dict[str, Any]:
+def _claim(bench: BenchChoice) -> dict[str, Any]:
     return {"bench": read_toml(bench) if isinstance(bench, Path) else bench}

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
+from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
-from labctl.sar.images import Pixels, Scale, png_bytes, read_npy, read_pixels, resolve_scale, to_amplitude
+from labctl.sar.images import Pixels, png_bytes, read_npy, read_pixels, resolve_scale, to_amplitude
 from labctl.scoring.grey import GreyScale
 from labctl.scoring.metrics import Metrics
 from labctl.scoring.quality import Scorer

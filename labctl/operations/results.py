@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Literal
 
+from labctl.domain.choices import ProfileName
 from labctl.domain.errors import NotFoundError
 from labctl.domain.records import SarPoint
 from labctl.operations.tables import csv_text
@@ -12,8 +12,6 @@ from labctl.scoring.grey import GreyScale
 from labctl.scoring.metrics import Metrics
 from labctl.scoring.quality import DEFAULT_PROFILE, ScoringProfile
 from labctl.store.store import Store
-
-ProfileName = Literal["default", "paper"]
 
 _ROWS_PER_CHUNK = 2000
 
@@ -34,7 +32,7 @@ def sar_points(store: Store, run_id: int, profile_name: ProfileName = "default",
             scoring_profile=profile.name,
             outcome=point.outcome,
             captured_at=point.captured_at,
-            origin=origin or store.runs.get(run_id).origin,
+            origin=origin or store.runs.get(run_id).origin,  # the run may have started since it was read
         )
         for point in store.points.scored(run_id, DEFAULT_PROFILE.name, first)
     )

@@ -1,10 +1,10 @@
 """A running labctl: its store, its bench if it has one, and its queue of trainings."""
 
 import time
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 from labctl.campaigns.dispatcher import Dispatcher
+from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
 from labctl.domain.records import Run, Training
 from labctl.domain.requests import BenchClaim, RunRequest, TrainingRequest
@@ -19,7 +19,6 @@ from labctl.store.store import Store
 if TYPE_CHECKING:
     from labctl.campaigns.bench_host import BenchHost
 
-BenchChoice = Literal["sim"] | Path | None
 
 _CANCEL_WAIT_S = 30
 

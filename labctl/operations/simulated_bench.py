@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labctl.domain.documents import read_toml
 from labctl.domain.errors import InputError
+from labctl.home import write_whole
 
 
 def check_replaceable(path: Path) -> None:
@@ -18,9 +19,7 @@ def check_replaceable(path: Path) -> None:
 
 
 def write_bench_file(path: Path, text: str) -> dict[str, str]:
-    """Make the file appear whole, since a script may be waiting for it. Returns each role's VISA resource."""
+    """Returns each role's VISA resource."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.new")
-    draft.write_text(text)
-    draft.replace(path)
+    write_whole(path, text)
     return {role: entry["resource"] for role, entry in tomllib.loads(text)["instruments"].items()}

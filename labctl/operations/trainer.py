@@ -6,14 +6,13 @@ import threading
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from labctl.domain.errors import LabctlError
 from labctl.domain.records import ModelCard
 from labctl.domain.states import Status
 from labctl.home import Home
 from labctl.operations.training_data import choose_runs, radar_of
 from labctl.predict.features import Inputs
+from labctl.predict.predictor import Predictor
 from labctl.predict.training import fit
 from labctl.processes import Parent
 from labctl.sar.signals import SIGNALS
@@ -47,7 +46,7 @@ def train(store: Store, training_id: int) -> int:
         interval_half_width=result.interval_half_width,
         hyperparameters=result.hyperparameters,
         convergence=result.convergence,
-        ranges=_ranges(np.array(inputs)[~result.held_out]),
+        ranges=_ranges(result.predictor),
         bandwidths_hz={
             name: sorted({point.setting["bandwidth_hz"] for point in points if point.setting["signal"] == name})
             for name in SIGNALS
@@ -58,12 +57,11 @@ def train(store: Store, training_id: int) -> int:
     return store.models.register("sar", store.artefacts.put([result.predictor.to_bytes()], ".ubj"), card, used)
 
 
-def _ranges(inputs: np.typing.NDArray[np.float64]) -> dict[str, dict[str, tuple[float, float]]]:
-    by_signal = {name: inputs[inputs[:, 0] == signal.code] for name, signal in SIGNALS.items()}
+def _ranges(predictor: Predictor) -> dict[str, dict[str, tuple[float, float]]]:
+    names = {signal.code: name for name, signal in SIGNALS.items()}
     return {
-        name: {field: (rows[:, k].min(), rows[:, k].max()) for k, field in enumerate(Inputs._fields) if k}
-        for name, rows in by_signal.items()
-        if len(rows)
+        names[code]: {field: (knots[0], knots[-1]) for field, knots in zip(Inputs._fields[1:], axes, strict=True)}
+        for code, axes in predictor.knots.items()
     }
 
 

@@ -3,16 +3,16 @@
 import io
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
 
-Scale = Literal["auto", "amplitude", "intensity", "db"]
 Pixels = NDArray[Any]
 
 MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 430 million

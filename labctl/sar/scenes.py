@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
 from labctl.sar.arrays import Real
-from labctl.sar.images import Scale, read_pixels, to_amplitude
+from labctl.sar.images import read_pixels, to_amplitude
 
 Scene = NDArray[np.float32]
 Shape = tuple[int, int]

@@ -1,0 +1,8 @@
+"""Options that the command line, the client and the service all name."""
+
+from pathlib import Path
+from typing import Literal
+
+BenchChoice = Literal["sim"] | Path | None  # labctl's own simulator, a bench file, or none stated
+Scale = Literal["auto", "amplitude", "intensity", "db"]
+ProfileName = Literal["default", "paper"]
