@@ -5,11 +5,11 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, commands, memory, point, scoring, transport
+from benchmarks import accuracy, commands, faults, kills, memory, point, routes, runner, scoring, transport
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
-parser.add_argument("only", nargs="*", help="point, memory, scoring, transport, commands or accuracy; by default all")
+parser.add_argument("only", nargs="*", help="the groups to run, as named in this file; by default all")
 options = parser.parse_args()
 
 BENCHMARKS = {
@@ -19,6 +19,10 @@ BENCHMARKS = {
     "transport": lambda folder: transport.measure(),
     "commands": commands.measure,
     "accuracy": accuracy.measure,
+    "runner": runner.measure,
+    "routes": routes.measure,
+    "faults": faults.measure,
+    "kills": kills.measure,
 }
 figures: dict[str, float] = {}
 for name in options.only or BENCHMARKS:

@@ -1,14 +1,21 @@
 """Running labctl as a user does, and timing things."""
 
+import contextlib
+import itertools
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+from labctl.client import Client
+from labctl.domain.records import Run, SarPoint
+from labctl.home import Home
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -27,6 +34,48 @@ def labctl(home: Path, *arguments: object) -> Any:
     if done.returncode:
         raise RuntimeError(done.stderr)
     return json.loads(done.stdout)
+
+
+@contextlib.contextmanager
+def serving(home: Path, *arguments: object) -> Iterator[tuple[subprocess.Popen[str], Any]]:
+    """A command that serves until it is stopped, and what it prints once it is ready."""
+    with subprocess.Popen(command(*arguments), env=environment(home), stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        try:
+            if "error" in (ready := json.loads(process.stdout.readline())):
+                raise RuntimeError(ready["error"])
+            yield process, ready
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def daemon(home: Path, *bench: object) -> Iterator[tuple[subprocess.Popen[str], Client]]:
+    with serving(home, "serve", *bench, "--port", 0) as (process, ready), Client(ready["url"], Home(home).token()) as c:
+        yield process, c
+
+
+def finished(client: Client, run: Run) -> list[SarPoint]:
+    if (run := client.wait(run)).status != "finished":
+        raise RuntimeError(run.message)
+    return client.points(run.id)
+
+
+def differing(points: list[SarPoint], expected: list[SarPoint]) -> int:
+    """How many differ in anything but their time."""
+    untimed = ([point.model_dump(exclude={"captured_at"}) for point in run] for run in (points, expected))
+    return sum(point != other for point, other in itertools.zip_longest(*untimed))
+
+
+def small_campaign(folder: Path, frequencies: int) -> Path:
+    """Ten points at each frequency, on the small radar."""
+    shutil.copy(EXAMPLES / "small_radar.toml", folder)
+    axis = f"frequency = {{ start = 8.4e9, stop = {8.4e9 + 2e7 * (frequencies - 1)}, step = 2e7 }}"
+    signals = ['"cw"\nisr_db = [-20, 0, 10, 20]', '"noise"\nbandwidth = "100 MHz"\nisr_db = [0, 8, 15]']
+    signals.append('"lfm"\nbandwidth = "300 MHz"\nperiod = "2 us"\nisr_db = [0, 8, 15]')
+    sweeps = "".join(f"[[sweep]]\n{axis}\nsignal = {signal}\n" for signal in signals)
+    (path := folder / "campaign.toml").write_text(f'radar = "small_radar.toml"\nretrain = false\n{sweeps}')
+    return path
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

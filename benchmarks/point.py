@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.harness import command, environment, seconds
+from benchmarks.harness import daemon, finished, seconds
 from labctl.campaigns.echoes import echo_of
 from labctl.client import Client
 from labctl.home import Home
@@ -31,16 +31,9 @@ def measure(folder: Path, baseline_script: Path) -> dict[str, float]:
     figures["baseline_focus_once_s"] = figures["baseline_focus_s"] + seconds(
         runpy.run_path(str(baseline_script))["phase_screens"]
     )
-    with subprocess.Popen(
-        command("serve", "--sim", "--port", 0), env=environment(folder), stdout=subprocess.PIPE, text=True
-    ) as daemon:
-        assert daemon.stdout
-        try:
-            with Client(json.loads(daemon.stdout.readline())["url"], Home(folder).token()) as client:
-                linear = {f"{signal}_point_s": _point_s(client, folder, signal, "") for signal in _SIGNALS}
-                clipped = [_point_s(client, folder, signal, _CLIPPING_RADAR) for signal in _SIGNALS]
-        finally:
-            daemon.terminate()
+    with daemon(folder, "--sim") as (_, client):
+        linear = {f"{signal}_point_s": _point_s(client, folder, signal, "") for signal in _SIGNALS}
+        clipped = [_point_s(client, folder, signal, _CLIPPING_RADAR) for signal in _SIGNALS]
     figures |= linear | {"point_s": statistics.fmean(linear.values()), "clipping_point_s": statistics.fmean(clipped)}
     for name in ("point", "clipping_point"):
         figures[f"{name}_speedup"] = figures["baseline_point_s"] / figures[f"{name}_s"]
@@ -54,10 +47,7 @@ def _point_s(client: Client, folder: Path, signal: str, radar: str) -> float:
         f'retrain = false\n{radar}\n[[sweep]]\nsignal = "{signal}"\n{_SIGNALS[signal]}\nisr_db = 20\n'
         f"frequency = {{ start = 8.6e9, stop = {8.6e9 + _POINTS * step_hz}, step = {step_hz} }}"
     )
-    run = client.wait(client.submit(campaign))
-    if run.status != "finished":
-        raise RuntimeError(run.message)
-    first, *_, last = client.points(run.id)
+    first, *_, last = finished(client, client.submit(campaign))
     return (last.captured_at - first.captured_at).total_seconds() / _POINTS
 
 

@@ -1,36 +1,24 @@
 """What the bench asks of each role. A new instrument subclasses one of these."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.settings import Setting
-from drivers.transport import InstrumentError, Transport
+from drivers.device import Device, Driver
+from drivers.errors import SignalError
 
 
 @dataclass(frozen=True)
-class Identity:
-    maker: str
-    model: str
-    serial: str
-    firmware: str
-
-    @property
-    def simulated(self) -> bool:
-        return self.serial.startswith("SIM")
-
-
-@dataclass(frozen=True)
-class SourceRange:
-    """What a source can do with its options and its own level limit."""
+class Reach:
+    """What an emitter can make, or a meter read, with its options and its own limits."""
 
     frequency_hz: tuple[float, float]
-    bandwidth_hz: float
-    clock_hz: float
-    peak_dbm: float
+    level_dbm: tuple[float, float]  # the upper end is a peak
+    clock_hz: float = 0.0
+    bandwidth_hz: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -66,45 +54,24 @@ class RadarSetup:
     full_scale_dbm: float
 
 
-class Driver(ABC):
-    model: ClassVar[str] = ""  # what *IDN? must name, where the driver is for one model
-
-    def __init__(self, transport: Transport) -> None:
-        self.transport = transport
-
-    def identify(self) -> Identity:
-        reply = self.transport.query("*IDN?")
-        fields = [field.strip() for field in reply.split(",", 3)]
-        if len(fields) != 4 or self.model not in fields[1]:
-            raise InstrumentError(
-                f"{self.transport.name} is {reply!r}, not {self.model or 'a SCPI instrument'}; check the bench file"
-            )
-        # Rohde & Schwarz put the part number and a slash before the serial number.
-        return Identity(fields[0], fields[1], fields[2].rpartition("/")[2], fields[3])
-
-    def snapshot(self) -> dict[str, object]:
-        """Every declared setting, as the instrument reports it."""
-        names = [name for name, member in vars(type(self)).items() if isinstance(member, Setting)]
-        return {name: getattr(self, name) for name in names}
-
-    @abstractmethod
-    def reset(self) -> None:
-        """Reach a known state, with nothing emitted."""
-
-
 class Emitter(Driver):
+    @abstractmethod
+    def reach(self) -> Reach: ...
+
     @abstractmethod
     def set_rf(self, on: bool) -> None: ...
 
     @abstractmethod
-    def confirm_emitting(self) -> None:
-        """Raise unless the signal is really being produced."""
+    def conditions(self) -> list[str]:
+        """What spoils the signal now, each as a clause such as "is not locked to its reference"."""
+
+    def confirm(self) -> None:
+        if conditions := self.conditions():
+            raise SignalError(f"{self.transport.name} {' and '.join(conditions)}")
+        super().confirm()
 
 
 class Source(Emitter):
-    @abstractmethod
-    def reach(self) -> SourceRange: ...
-
     @abstractmethod
     def play(self, samples: NDArray[np.complex64], clock_hz: float) -> None:
         """Loop `samples`, whose scale does not matter: the level is that of their mean power."""
@@ -113,11 +80,16 @@ class Source(Emitter):
     def play_carrier(self) -> None: ...
 
     @abstractmethod
-    def tune(self, frequency_hz: float, level_dbm: float) -> None: ...
+    def tune(self, frequency_hz: float, level_dbm: float) -> float:
+        """Returns the level as the instrument reports it."""
 
     @abstractmethod
     def start_after_trigger(self, delay_s: float | None) -> None:
         """Restart the waveform `delay_s` after the radar's next pulse trigger, or with None let it run free."""
+
+    @abstractmethod
+    def triggered(self) -> bool:
+        """Whether that trigger has come."""
 
 
 class EchoSource(Emitter):
@@ -128,20 +100,54 @@ class EchoSource(Emitter):
     @abstractmethod
     def configure(self, setup: EchoSetup) -> None: ...
 
+    @abstractmethod
+    def trigger_itself(self, period_s: float) -> None:
+        """Until the next reset, play a pulse in each period with no radar, for a power meter to read."""
+
 
 class Combiner(Driver):
+    sections_db: ClassVar[dict[str, int]]  # the nominal loss of each of the interference path's attenuator sections
+
     @abstractmethod
-    def attenuate(self, attenuation_db: int) -> None:
-        """Set the interference path's attenuation."""
+    def insert(self, sections: frozenset[str]) -> None:
+        """Have these sections in the path and no others, moving only the relays that must move."""
 
     @abstractmethod
     def connect(self, *, echo: bool, interference: bool) -> None: ...
 
 
-class Radar(Driver):
+class Radar(Device):
+    # Whether `fetch` gives complex pulses x samples for labctl to focus, not an image.
+    raw: ClassVar[bool] = False
+
     @abstractmethod
     def configure(self, setup: RadarSetup) -> None: ...
 
     @abstractmethod
-    def capture(self, tag: int, timeout_s: float) -> NDArray[np.float32]:
-        """A new amplitude image, with azimuth along its rows."""
+    def gain_mode(self) -> str:
+        """Such as "fixed" or "agc"."""
+
+    @abstractmethod
+    def acquire(self, tag: int, timeout_s: float) -> bool:
+        """Make a new capture, and say whether the radar got anything from it. The signals end once this returns."""
+
+    def longest_acquisition_s(self, timeout_s: float) -> float:
+        """How long `acquire` may wait outside a transport. After that the watchdog takes it to have hung."""
+        return timeout_s
+
+    @abstractmethod
+    def fetch(self) -> NDArray[Any]:
+        """That capture's amplitude image, with azimuth along its rows."""
+
+
+class PowerMeter(Driver):
+    @abstractmethod
+    def reach(self) -> Reach: ...
+
+    @abstractmethod
+    def zero(self) -> None:
+        """Called with RF off."""
+
+    @abstractmethod
+    def read_mw(self, frequency_hz: float) -> float:
+        """Average power, which near the floor may be negative."""

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.roles import Source, SourceRange
-from drivers.settings import Integer, Keyword, Number, Switch
-from drivers.transport import InstrumentError, Transport, quoted
+from drivers.errors import InstrumentError
+from drivers.roles import Reach, Source
+from drivers.settings import Integer, Keyword, Number, RfSwitch, Switch
+from drivers.transport import Transport, quoted
 from drivers.wv_file import wv_bytes
 
 _FILE = quoted("/var/user/labctl.wv")
@@ -23,12 +24,14 @@ _SLOW_COMMAND_S = 30
 
 class Smw200a(Source):
     model = "SMW200A"
+    reverse_power_dbm = 27.0
 
     frequency_hz = Number("SOUR1:FREQ", resolution=0.001)
     level_dbm = Number("SOUR1:POW", resolution=0.006)
     level_offset_db = Number("SOUR1:POW:OFFS")
     level_limit_dbm = Number("SOUR1:POW:LIM")
-    rf_on = Switch("OUTP1")
+    peak_dbm = Number("SOUR1:POW:PEP")
+    rf_on = RfSwitch("OUTP1")
     rf_at_power_on = Keyword("OUTP1:PON", "OFF", "UNCH")
     protection_tripped = Switch("OUTP1:PROT:TRIP")
     reference = Keyword("ROSC:SOUR", "INT", "EXT")
@@ -46,20 +49,19 @@ class Smw200a(Source):
         super().__init__(transport)
         self._reference = reference
 
-    def reset(self) -> None:
-        self.transport.write("*CLS;*RST")
+    def preset(self) -> None:
+        self.transport.write("*RST", _SLOW_COMMAND_S)
         self.transport.query("*OPC?", _SLOW_COMMAND_S)
         self.rf_on = False
         self.rf_at_power_on = "OFF"
         self.level_offset_db = 0
         self.reference = self._reference
 
-    def reach(self) -> SourceRange:
-        options = {option.strip(' "').removeprefix("SMW-") for option in self.transport.query("*OPT?").split(",")}
+    def reach(self) -> Reach:
+        options = {option.removeprefix("SMW-") for option in self.installed_options()}
         bandwidth_hz, clock_hz = next(limits for needed, *limits in _BASEBANDS if needed <= options)
-        low_hz, high_hz = (self.transport.query_number(f"SOUR1:FREQ? {end}") for end in ("MIN", "MAX"))
-        # The generator applies its limit silently: the level still reads back as requested.
-        return SourceRange((low_hz, high_hz), bandwidth_hz, clock_hz, self.level_limit_dbm)
+        low_dbm, high_dbm = self.span("SOUR1:POW")
+        return Reach(self.span("SOUR1:FREQ"), (low_dbm, min(high_dbm, self.level_limit_dbm)), clock_hz, bandwidth_hz)
 
     def play(self, samples: NDArray[np.complex64], clock_hz: float) -> None:
         self.arb_on = False
@@ -76,10 +78,11 @@ class Smw200a(Source):
         self.arb_on = False
         self.iq_on = False
 
-    def tune(self, frequency_hz: float, level_dbm: float) -> None:
+    def tune(self, frequency_hz: float, level_dbm: float) -> float:
         self.frequency_hz = frequency_hz
         self.level_dbm = level_dbm
         self.transport.query("*OPC?")
+        return self.level_dbm
 
     def start_after_trigger(self, delay_s: float | None) -> None:
         self.sequence = "AUTO" if delay_s is None else "AAUT"
@@ -88,15 +91,20 @@ class Smw200a(Source):
             self.trigger_delay_samples = round(delay_s * self.arb_clock_hz)
             self.transport.write("SOUR1:BB:ARB:TRIG:ARM:EXEC")
 
+    def triggered(self) -> bool:
+        return self.run_mode == "RUN"
+
     def set_rf(self, on: bool) -> None:
         self.rf_on = on
 
-    def confirm_emitting(self) -> None:
-        if not self.rf_on or self.protection_tripped:
-            raise InstrumentError(f"{self.transport.name} lost its RF output during the capture")
-        if self.iq_on and self.run_mode != "RUN":
-            raise InstrumentError(
-                f"{self.transport.name} never started its waveform; cable the radar's pulse trigger to its global "
-                "trigger 1, or set synchronise = false in the campaign"
-            )
-        self.transport.check_errors("the capture")
+    def conditions(self) -> list[str]:
+        found = []
+        # A lost reference and an unleveled output stay in this list for as long as they last.
+        if (lasting := self.transport.query("SYST:SERR?")).partition(",")[0].strip("+0"):
+            found.append(f"reports {lasting}")
+        if self.protection_tripped:
+            found.append("has tripped its reverse-power protection")
+        # The generator applies its limit silently: the level still reads back as requested.
+        if self.rf_on and self.peak_dbm > (limit_dbm := self.level_limit_dbm):
+            found.append(f"is capped by its level limit of {limit_dbm:g} dBm")
+        return found

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.roles import EchoSetup, EchoSource
-from drivers.settings import Keyword, Number, Switch
-from drivers.transport import InstrumentError, quoted
+from drivers.errors import InstrumentError
+from drivers.roles import EchoSetup, EchoSource, Reach
+from drivers.settings import Keyword, Number, RfSwitch, Switch
+from drivers.transport import quoted
 
 _BLOCK_BYTES = 2**22
 
@@ -18,12 +19,16 @@ class ScpiEcho(EchoSource):
     locked = Switch("ROSC:LOCK")
     trigger = Keyword("TRIG:SOUR", "INT", "EXT")
     delay_s = Number("TRIG:DEL")
-    rf_on = Switch("OUTP")
+    period_s = Number("TRIG:TIM")
+    rf_on = RfSwitch("OUTP")
 
-    def reset(self) -> None:
-        self.transport.write("*CLS;*RST")
+    def preset(self) -> None:
+        self.transport.write("*RST")
         self.rf_on = False
         self.reference = self.trigger = "EXT"
+
+    def reach(self) -> Reach:
+        return Reach(self.span("FREQ"), self.span("POW"), self.span("CLOC")[1])
 
     def load(self, name: str, samples: NDArray[np.int16]) -> None:
         if self._holds(name):
@@ -44,12 +49,14 @@ class ScpiEcho(EchoSource):
         self.frequency_hz, self.level_dbm = setup.carrier_hz, setup.level_dbm
         self.clock_hz, self.delay_s = setup.clock_hz, setup.delay_s
 
+    def trigger_itself(self, period_s: float) -> None:
+        self.reference = self.trigger = "INT"
+        self.period_s = period_s
+
     def set_rf(self, on: bool) -> None:
         self.rf_on = on
 
-    def confirm_emitting(self) -> None:
-        if not self.rf_on:
-            raise InstrumentError(f"{self.transport.name} lost its RF output during the capture")
-        if not self.locked:
-            raise InstrumentError(f"{self.transport.name} is not locked; cable the radar's reference clock to it")
-        self.transport.check_errors("the capture")
+    def conditions(self) -> list[str]:
+        if self.locked or self.reference == "INT":
+            return []
+        return ["is not locked; cable the radar's reference clock to it"]

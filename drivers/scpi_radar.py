@@ -1,16 +1,22 @@
 """A radar that speaks the command set of docs/instruments.md."""
 
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from drivers.device import Driver
+from drivers.errors import InstrumentError
 from drivers.roles import Radar, RadarSetup
 from drivers.settings import Integer, Keyword, Number, Switch
-from drivers.transport import InstrumentError
+
+_BLOCK_BYTES = 2**22
 
 
-class ScpiRadar(Radar):
+class ScpiRadar(Driver, Radar):
+    """Sends its own image."""
+
     carrier_hz = Number("FREQ")
     band_low_hz = Number("BAND:LOW")
     band_high_hz = Number("BAND:UPP")
@@ -34,28 +40,54 @@ class ScpiRadar(Radar):
     full_scale_dbm = Number("REC:FSC")
     trigger_out = Switch("TRIG:OUTP")
     reference_out = Switch("ROSC:OUTP")
+    gain = Keyword("REC:GAIN:MODE")
+    product = Keyword("CAPT:FORM", "IMAG", "RAW")
     tag = Integer("CAPT:TAG")
 
-    def reset(self) -> None:
-        self.transport.write("*CLS;*RST")
+    def preset(self) -> None:
+        self.transport.write("*RST")
+        self.product = "RAW" if self.raw else "IMAG"
         self.reference_out = self.trigger_out = True
 
     def configure(self, setup: RadarSetup) -> None:
         for name, value in asdict(setup).items():
             setattr(self, name, value)
+        self._shape = (setup.pulses, setup.samples) if self.raw else (setup.rows, setup.columns)
 
-    def capture(self, tag: int, timeout_s: float) -> NDArray[np.float32]:
-        rows, columns = self.rows, self.columns
+    def gain_mode(self) -> str:
+        reply = self.gain
+        return {"FIX": "fixed"}.get(reply, reply.lower())
+
+    def acquire(self, tag: int, timeout_s: float) -> bool:
         self.tag = tag
-        self.transport.write("INIT")
+        self.transport.write("INIT", once=True)
         self.transport.query("*OPC?", timeout_s)
-        self.transport.check_errors("INIT")
-        if (fetched := self.transport.query("FETC:TAG?").lstrip("+")) != str(tag):
-            raise InstrumentError(f"{self.transport.name} holds the image of capture {fetched}, not of {tag}")
-        data = self.transport.query_block("FETC:IMAG?", 4 * rows * columns)
-        if len(data) != 4 * rows * columns:
-            raise InstrumentError(f"{self.transport.name} sent {len(data)} bytes for {rows} x {columns} pixels")
-        image = np.frombuffer(data, "<f4").reshape(rows, columns)
+        self.transport.check_status()
+        fetched, _, valid = self.transport.query("FETC:TAG?;VAL?").partition(";")
+        if fetched.lstrip("+") != str(tag) or valid.lstrip("+") not in ("0", "1"):
+            raise InstrumentError(f"{self.transport.name} holds capture {fetched}, not {tag}")
+        return valid.endswith("1")
+
+    def fetch(self) -> NDArray[Any]:
+        rows, columns = self._shape
+        image = np.frombuffer(self.transport.query_block("FETC:IMAG?", 4 * rows * columns), "<f4")
         if not 0 <= image.min() <= image.max() < np.inf:
             raise InstrumentError(f"{self.transport.name} sent pixels that are not amplitudes; check its byte order")
-        return image
+        return image.reshape(rows, columns)
+
+
+class ScpiRawRadar(ScpiRadar):
+    """Sends its raw I/Q, a run of pulses at a time."""
+
+    raw = True
+
+    def fetch(self) -> NDArray[Any]:
+        block = np.empty(self._shape, np.complex64)
+        step = max(1, _BLOCK_BYTES // block[0].nbytes)
+        for first in range(0, len(block), step):
+            pulses = block[first : first + step]
+            data = self.transport.query_block(f"FETC:RAW? {first},{len(pulses)}", pulses.nbytes)
+            pulses[:] = np.frombuffer(data, "<c8").reshape(pulses.shape)
+            if not np.isfinite(pulses.view(np.float32)).all():
+                raise InstrumentError(f"{self.transport.name} sent samples that are not numbers; check its byte order")
+        return block

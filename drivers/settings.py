@@ -2,15 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-from drivers.transport import InstrumentError, Transport
+from drivers.errors import InstrumentError, SignalError
+from drivers.transport import Transport
 
 T = TypeVar("T")
+
+_QUERIES_PER_MESSAGE = 10  # within the smallest input buffers
 
 
 class _Connected(Protocol):
     transport: Transport
+    assigned: dict["Setting[Any]", Any]
 
 
 class Setting(ABC, Generic[T]):
@@ -27,7 +31,9 @@ class Setting(ABC, Generic[T]):
         return wanted == actual
 
     def __get__(self, driver: _Connected, owner: type) -> T:
-        reply = driver.transport.query(f"{self.header}?")
+        return self.value_in(driver, driver.transport.query(f"{self.header}?"))
+
+    def value_in(self, driver: _Connected, reply: str) -> T:
         try:
             return self.decode(reply)
         except (ValueError, KeyError):
@@ -36,10 +42,26 @@ class Setting(ABC, Generic[T]):
     def __set__(self, driver: _Connected, value: T) -> None:
         command = f"{self.header} {self.encode(value)}"
         with driver.transport.lock:
+            driver.assigned.pop(self, None)
             driver.transport.write(command)
-            actual = self.__get__(driver, type(driver))
-        if not self.agrees(value, actual):
-            raise InstrumentError(f"{driver.transport.name} accepted {command!r} but reads back {actual}")
+            if not self.agrees(value, actual := self.__get__(driver, type(driver))):
+                raise SignalError(f"{driver.transport.name} accepted {command!r} but reads back {actual}")
+            driver.assigned[self] = value
+
+
+def verify_assigned(driver: _Connected) -> None:
+    """Raise if a setting has changed since it was assigned, as after a hand on the front panel."""
+    with driver.transport.lock:
+        settings = list(driver.assigned)
+        for first in range(0, len(settings), _QUERIES_PER_MESSAGE):
+            batch = settings[first : first + _QUERIES_PER_MESSAGE]
+            replies = driver.transport.query(";:".join(f"{setting.header}?" for setting in batch)).split(";")
+            if len(replies) != len(batch):
+                raise InstrumentError(f"{driver.transport.name} answered {len(replies)} of {len(batch)} queries")
+            for setting, reply in zip(batch, replies, strict=True):
+                if not setting.agrees(wanted := driver.assigned[setting], setting.value_in(driver, reply.strip())):
+                    change = f"from {setting.encode(wanted)} to {reply}"
+                    raise InstrumentError(f"{driver.transport.name} changed its {setting.header} {change}")
 
 
 class Number(Setting[float]):
@@ -72,6 +94,18 @@ class Switch(Setting[bool]):
 
     def decode(self, reply: str) -> bool:
         return {"1": True, "ON": True, "0": False, "OFF": False}[reply.lstrip("+")]
+
+
+class RfSwitch(Switch):
+    """Switching off ignores the error queue and a power cycle, so that nothing stands in its way."""
+
+    def __set__(self, driver: _Connected, value: bool) -> None:
+        if value:
+            return super().__set__(driver, value)
+        with driver.transport.lock:
+            driver.transport.force(f"{self.header} 0", f"{self.header}?", lambda off: not self.value_in(driver, off))
+            driver.assigned[self] = False
+        return None
 
 
 class Keyword(Setting[str]):

@@ -1,170 +1,196 @@
-"""The one way to an instrument: a locked VISA session whose every command is checked against the error queue."""
+"""The one way to an instrument: exchanges that are locked, checked, and retried over a new session."""
 
 import contextlib
-import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable
+from typing import TypeVar
 
-import pyvisa
-from pyvisa.resources import MessageBasedResource
+from drivers.errors import InstrumentError
+from drivers.session import LINK_FAILURES, Session, timed_out
 
-_CHUNK_BYTES = 2**16
-_MAX_QUEUED_ERRORS = 100
+T = TypeVar("T")
+
+_ATTEMPTS = 3
+_REOPEN_AFTER_S = 0.01  # an instrument with a single session has to notice that the last one closed
 _SLOWEST_LINK_BYTES_S = 1e6
+_POWER_ON, _ERRORS_QUEUED, _ENABLED_EVENT = 128, 4, 32  # in the event register, then twice in the status byte
+_STATUS = "*ESE?;*STB?"
 
 
-class InstrumentError(Exception):
-    """An instrument refused, misbehaved or could not be reached."""
-
-
-def quoted(text: str) -> str:
+def quoted(text: str, mark: str = "'") -> str:
     """`text` as a SCPI string, which can neither end the command nor start another."""
     if not (text.isascii() and text.isprintable()):
         raise InstrumentError(f"{text!r} cannot be sent: SCPI strings hold printable ASCII only")
-    return "'" + text.replace("'", "''") + "'"
+    return mark + text.replace(mark, 2 * mark) + mark
 
 
-def canonical_resource(resource: str) -> str:
-    """One spelling for each VISA address. Raises ValueError for anything else."""
-    return str(pyvisa.rname.parse_resource_name(resource))
+class Observer:
+    """Is told what an instrument's link is doing. This one ignores it."""
+
+    def log(self, role: str, text: str) -> None:
+        """A message was sent ("> ") or received ("< "), or something went wrong ("! ")."""
+
+    def expect(self, seconds: float) -> None:
+        """What starts now may take this long."""
 
 
 class Transport:
-    def __init__(self, name: str, resource: str, timeout_s: float = 10.0, visa_library: str = "@py") -> None:
-        """Connects on first use. `name` stands for the instrument in messages."""
-        self.name = f"{name} ({resource})"
-        self._resource, self._timeout_s, self._visa_library = resource, timeout_s, visa_library
-        self._session: MessageBasedResource | None = None
+    def __init__(
+        self,
+        role: str,
+        resource: str,
+        timeout_s: float = 10.0,
+        visa_library: str = "@py",
+        observer: Observer | None = None,
+    ) -> None:
+        """Connects on first use."""
+        self.name = f"the {role.replace('_', ' ')} ({resource})"
         self.lock = threading.RLock()
+        self.restarted = False  # it has lost its settings since `watch_power`
+        self._role, self._resource, self._timeout_s, self._visa_library = role, resource, timeout_s, visa_library
+        self._observer = observer or Observer()
+        self._session: Session | None = None
+        self._watching = self._interrupted = False
 
-    def write(self, command: str) -> None:
-        with self._exchange(command) as session:
-            session.write(command)
+    def write(self, command: str, extra_s: float = 0.0, *, once: bool = False) -> None:
+        """Send a command and check the error queue. `once` is for one that does harm if it arrives twice."""
+
+        def work(session: Session) -> None:
+            self._refuse_if_restarted()
+            session.send(command)
             self._raise_queued(session, command)
+
+        self._exchange(command, work, extra_s, 1 if once else _ATTEMPTS)
 
     def write_block(self, command: str, data: bytes | memoryview) -> None:
         """Send `command` with `data` as its last parameter."""
-        size = memoryview(data).nbytes
-        with self._exchange(command, size / _SLOWEST_LINK_BYTES_S) as session:
-            with _write_deadline(session):
-                session.write_raw(b"".join([f"{command}#{len(str(size))}{size}".encode(), data, b"\n"]))
-            session.query("*OPC?")
+
+        def work(session: Session) -> None:
+            self._refuse_if_restarted()
+            session.send_block(command, data)
+            session.ask("*OPC?")
             self._raise_queued(session, command)
+
+        self._exchange(command, work, memoryview(data).nbytes / _SLOWEST_LINK_BYTES_S)
+
+    def force(self, command: str, query: str, expected: Callable[[str], bool]) -> None:
+        """Send a command whatever state the instrument is in, and judge it by `query` alone."""
+
+        def work(session: Session) -> None:
+            session.send(command)
+            if not expected(reply := session.ask(query)):
+                raise InstrumentError(f"{self.name} answered {query} with {reply[:60]!r} after {command}")
+
+        self._exchange(command, work)
 
     def query(self, command: str, extra_s: float = 0.0) -> str:
         """A refused query gets no reply, so its error is found once the timeout, plus `extra_s`, has passed."""
-        with self._exchange(command, extra_s) as session:
-            return session.query(command).strip()
+        return self._exchange(command, lambda session: session.ask(command), extra_s)
 
     def query_number(self, command: str) -> float:
-        with self._exchange(command) as session:
-            return float(session.query(command))
+        return self._exchange(command, lambda session: float(session.ask(command)))
 
-    def query_block(self, command: str, max_bytes: int) -> bytes:
-        with self._exchange(command, max_bytes / _SLOWEST_LINK_BYTES_S) as session:
-            session.write(command)
-            # With termination on, every line feed in the data would end a read, which is ten times slower.
-            session.read_termination = None
-            start = session.read_bytes(2)
-            if start[:1] != b"#":
-                raise ValueError(f"the reply starts with {start!r}, not with a block")
-            size = int(session.read_bytes(int(start[1:])))
-            if size > max_bytes:
-                raise ValueError(f"the block has {size} bytes, not the {max_bytes} expected")
-            data = session.read_bytes(size, _CHUNK_BYTES)
-            session.read_termination = "\n"
-            if rest := session.read().strip():
-                raise ValueError(f"{rest[:20]!r} follows the block")
+    def query_block(self, command: str, size: int) -> bytes:
+        """A block of exactly `size` bytes."""
+
+        def work(session: Session) -> bytes:
+            if len(data := session.ask_block(command, size)) < size:
+                raise ValueError(f"the block has {len(data)} bytes, not the {size} expected")
             return data
 
-    def check_errors(self, after: str) -> None:
-        """Empty the error queue, and raise what was in it."""
-        with self._exchange("SYST:ERR?") as session:
-            self._raise_queued(session, after)
+        return self._exchange(command, work, size / _SLOWEST_LINK_BYTES_S)
 
-    def _raise_queued(self, session: MessageBasedResource, after: str) -> None:
-        if errors := _drain_errors(session):
-            raise InstrumentError(f"{self.name} reported {'; '.join(errors)} after {after}")
+    def take_errors(self) -> list[str]:
+        """Empty the error queue. It is not retried, since a lost reply would be a lost error."""
+        return self._exchange("SYST:ERR?", Session.drain_errors, attempts=1)
+
+    def watch_power(self) -> None:
+        """Clear the status, and from now on notice a power cycle.
+
+        A power cycle either clears the event mask or, where the mask is kept, raises the power-on event that it lets
+        through. Both can be read any number of times, unlike the event register.
+        """
+        self._watching = self.restarted = False
+        self.write(f"*CLS;*ESE {_POWER_ON}")
+        self._watching = True
+
+    def check_status(self) -> None:
+        """Raise if the instrument has restarted or has queued an error."""
+        status = self._exchange(_STATUS, self._read_status)
+        self._refuse_if_restarted()
+        if status & _ERRORS_QUEUED:
+            raise InstrumentError(f"{self.name} reported {'; '.join(self.take_errors())}")
+
+    def interrupt(self) -> None:
+        """From any thread, end the exchange in progress and refuse any more."""
+        self._interrupted = True
+        if session := self._session:
+            session.cut()
 
     def close(self) -> None:
-        with self.lock, contextlib.suppress(pyvisa.Error, OSError):
+        with self.lock:
             session, self._session = self._session, None
-            if session is not None:
+            if session:
                 session.close()
 
-    @contextlib.contextmanager
-    def _exchange(self, command: str, extra_s: float = 0.0) -> Iterator[MessageBasedResource]:
+    def _exchange(
+        self, command: str, work: Callable[[Session], T], extra_s: float = 0.0, attempts: int = _ATTEMPTS
+    ) -> T:
         """A broken exchange drops the session: on the old one, a late reply would answer the next query."""
         with self.lock:
-            session = self._session = self._session or self._open()
-            try:
-                session.timeout = 1000 * (self._timeout_s + extra_s)
-                yield session
-            except InstrumentError:
-                raise
-            except (pyvisa.Error, OSError, ValueError) as error:
-                self.close()
-                raise InstrumentError(f"{self.name} failed at {command!r}: {self._explain(error)}") from error
-            except BaseException:
-                self.close()
-                raise
+            for attempt in range(1, attempts + 1):
+                self._observer.expect(3 * self._timeout_s + extra_s)
+                try:
+                    session = self._connected()
+                    session.allow(self._timeout_s + extra_s)
+                    return work(session)
+                except InstrumentError as error:
+                    failure = error
+                except LINK_FAILURES as error:
+                    self.close()
+                    time.sleep(_REOPEN_AFTER_S * attempt**2)
+                    cause = self._explain(error, ask=attempt == attempts)
+                    failure = InstrumentError(f"{self.name} failed at {command!r}: {cause}")
+                except BaseException:
+                    self.close()
+                    raise
+                self._log(f"! {failure}")
+            raise failure
 
-    def _explain(self, error: Exception) -> str:
-        if getattr(error, "error_code", None) != pyvisa.constants.StatusCode.error_timeout:
-            return f"{error}; check its power, its cable and its address"
-        with contextlib.suppress(pyvisa.Error, OSError, ValueError, InstrumentError), self._open() as session:
-            session.timeout = 1000 * min(1.0, self._timeout_s)
-            if errors := _drain_errors(session):
-                return "; ".join(errors)
+    def _connected(self) -> Session:
+        if self._session is None and not self._interrupted:
+            self._session = Session(self._resource, self._visa_library, self._timeout_s, self._log)
+            if self._watching:
+                self._read_status(self._session)
+        if self._session is None or self._interrupted:
+            raise InstrumentError(f"{self.name} was interrupted")
+        return self._session
+
+    def _read_status(self, session: Session) -> int:
+        mask, status = map(int, session.ask(_STATUS).split(";"))
+        self.restarted |= self._watching and bool(mask != _POWER_ON or status & _ENABLED_EVENT)
+        return status
+
+    def _refuse_if_restarted(self) -> None:
+        if self.restarted:
+            raise InstrumentError(f"{self.name} was switched off and on, and has lost its settings")
+
+    def _raise_queued(self, session: Session, after: str) -> None:
+        if errors := session.drain_errors():
+            raise InstrumentError(f"{self.name} reported {'; '.join(errors)} after {after}")
+
+    def _explain(self, error: Exception, ask: bool) -> str:
+        """Only the last attempt may `ask`, since that empties the error queue."""
+        if not timed_out(error):
+            return f"{error}; check its power, its cable and its address, and that no other program is connected"
+        if ask and not self._interrupted:
+            with contextlib.suppress(*LINK_FAILURES):
+                session = Session(self._resource, self._visa_library, min(1.0, self._timeout_s), self._log)
+                with contextlib.closing(session):
+                    if errors := session.drain_errors():
+                        return "; ".join(errors)
         return "no reply in time; check the instrument, or raise its timeout in the bench file"
 
-    def _open(self) -> MessageBasedResource:
-        try:
-            # The manager is shared by every session of a backend, so it is never closed.
-            manager = pyvisa.ResourceManager(self._visa_library)
-            session = manager.open_resource(self._resource, open_timeout=round(1000 * self._timeout_s))
-        except Exception as error:  # pyvisa-py reports a connection timeout as a bare Exception
-            raise InstrumentError(f"{self.name} cannot be opened: {error}") from error
-        if not isinstance(session, MessageBasedResource):
-            raise InstrumentError(f"{self.name} is not a message-based VISA resource")
-        session.read_termination = session.write_termination = "\n"
-        _disable_nagle(session)
-        return session
-
-
-def _drain_errors(session: MessageBasedResource) -> list[str]:
-    errors: list[str] = []
-    while len(errors) < _MAX_QUEUED_ERRORS and int((reply := session.query("SYST:ERR?")).partition(",")[0]):
-        errors.append(reply.strip())
-    return errors
-
-
-def _disable_nagle(session: MessageBasedResource) -> None:
-    """Otherwise each write followed by a query stalls for 44 ms.
-
-    Vendors' VISA libraries do this by default. pyvisa-py does not, and its attribute for it cannot be set.
-    """
-    if connection := _raw_socket(session):
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-@contextlib.contextmanager
-def _write_deadline(session: MessageBasedResource) -> Iterator[None]:
-    """pyvisa-py's socket writes ignore the timeout, so an instrument that stops reading would block them for ever."""
-
-    def cut() -> None:
-        if connection := _raw_socket(session):
-            connection.shutdown(socket.SHUT_RDWR)
-
-    timer = threading.Timer(session.timeout / 1000, cut)
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
-def _raw_socket(session: MessageBasedResource) -> socket.socket | None:
-    """The socket under a pyvisa-py SOCKET session, which has no public way to reach it."""
-    connection = getattr(getattr(session.visalib, "sessions", {}).get(session.session), "interface", None)
-    return connection if isinstance(connection, socket.socket) else None
+    def _log(self, text: str) -> None:
+        self._observer.log(self._role, text)

@@ -11,9 +11,12 @@ from sim_instruments.scpi.instrument import Instrument, Setting, command
 from sim_instruments.scpi.messages import Parameter
 from sim_instruments.scpi.parameters import DBM, HERTZ, SECONDS, Boolean, Choice, Integer, Number, Text, block
 
+_DRIFT_DB_PER_CAPTURE = 0.1
+
 
 class EchoSimulator(Instrument):
     identity = "labctl,ECHO-SIM,SIM00002,1.0"
+    possible_conditions = (*Instrument.possible_conditions, "lost-lock", "no-trigger", "drift")
 
     frequency_hz = Setting("[SOURce#]:FREQuency[:CW]", Number(1e6, 40e9, HERTZ), 9e9)
     level_dbm = Setting("[SOURce#]:POWer[:LEVel]", Number(-120, 0, DBM, decimals=2), -120.0)
@@ -21,25 +24,49 @@ class EchoSimulator(Instrument):
     reference = Setting("[SOURce#]:ROSCillator:SOURce", Choice("INTernal", "EXTernal"), "INT")
     trigger = Setting("TRIGger:SOURce", Choice("INTernal", "EXTernal"), "INT")
     delay_s = Setting("TRIGger:DELay", Number(0, 1, SECONDS), 0.0)
+    period_s = Setting("TRIGger:TIMer", Number(1e-6, 1, SECONDS), 1e-3)
     rf_on = Setting("OUTPut#[:STATe]", Boolean(), False)
 
     def __init__(self, lock: threading.Condition) -> None:
         super().__init__(lock)
         self._name, self._version = "", 0
         self._samples = np.zeros((0, 0, 2), np.int16)
-        self._loaded_pulses, self._energy = 0, 0.0
+        self._loaded_pulses, self._drift_db = 0, 0.0
+        self._energy = self._peak_square = np.zeros(0)  # of each pulse
 
     def output(self, reference_present: bool) -> Playback | None:
-        """The signal at the RF connector. Pulses that do not follow the radar's miss its receive window."""
-        if not (self.rf_on and self.trigger == "EXT"):
+        """The signal at the RF connector."""
+        if not self.rf_on:
             return None
-        carrier_hz = self.frequency_hz * (1 if self.reference == "EXT" and reference_present else 1 + UNLOCKED_ERROR)
-        mean_square, power_mw = 2 * self._energy / self._samples.size, 10 ** (self.level_dbm / 10)
-        return Playback(self._samples, self._version, mean_square, self.clock_hz, carrier_hz, self.delay_s, power_mw)
+        return Playback(
+            self._samples,
+            self._version,
+            mean_square=2 * float(self._energy.sum()) / self._samples.size,
+            peak_square=float(self._peak_square.max()),
+            clock_hz=self.clock_hz,
+            carrier_hz=self.frequency_hz * (1 if self._on_reference and reference_present else 1 + UNLOCKED_ERROR),
+            delay_s=self.delay_s,
+            power_mw=10 ** ((self.level_dbm - self._drift_db) / 10),
+            period_s=self.period_s if self.trigger == "INT" else None,
+        )
+
+    def pulse_trigger(self) -> bool:
+        """Whether it plays along with the capture that starts now."""
+        self._drift_db = self._drift_db + _DRIFT_DB_PER_CAPTURE if "drift" in self.conditions else 0.0
+        return self.trigger == "EXT" and "no-trigger" not in self.conditions
+
+    def power_cycle(self) -> None:
+        with self.lock:
+            super().power_cycle()
+            self._loaded_pulses = 0
+
+    @property
+    def _on_reference(self) -> bool:
+        return self.reference == "EXT" and "lost-lock" not in self.conditions
 
     @property
     def _complete(self) -> bool:
-        return self._loaded_pulses == len(self._samples) and self._energy > 0
+        return self._loaded_pulses == len(self._samples) and bool(self._energy.any())
 
     @command("OUTPut#[:STATe]")
     def _switch(self, state: Parameter) -> None:
@@ -50,7 +77,7 @@ class EchoSimulator(Instrument):
 
     @command("[SOURce#]:ROSCillator:LOCKed?")
     def _locked(self) -> str:
-        return str(int(self.reference == "EXT"))
+        return str(int(self._on_reference))
 
     @command("TRACe:DEFine")
     def _define(self, name: Parameter, pulses: Parameter, samples: Parameter) -> None:
@@ -61,20 +88,22 @@ class EchoSimulator(Instrument):
         if shape[0] * shape[1] > MAX_CAPTURE_SAMPLES:
             raise ScpiError(-225)
         self._name, self._version = text, self._version + 1
-        self._samples, self._loaded_pulses, self._energy = np.zeros(shape, np.int16), 0, 0.0
+        self._samples, self._loaded_pulses = np.zeros(shape, np.int16), 0
+        self._energy, self._peak_square = np.zeros((2, shape[0]))
 
     @command("TRACe:DATA")
     def _append(self, first_pulse: Parameter, data: Parameter) -> None:
         first, content = Integer(0, MAX_CAPTURE_SAMPLES).parse(first_pulse), block(data)
-        if first != self._loaded_pulses or first == len(self._samples):
+        if first > self._loaded_pulses or first == len(self._samples) or self.rf_on:
             raise ScpiError(-221, f"{self._loaded_pulses} of {len(self._samples)} pulses are loaded")
         count, rest = divmod(len(content), self._samples[0].nbytes)
         if rest or first + count > len(self._samples):
             raise ScpiError(-223 if not rest else -161)
         pulses = np.frombuffer(content, "<i2").reshape(count, *self._samples.shape[1:])
         self._samples[first : first + count] = pulses
-        self._energy += float(np.square(pulses, dtype=np.float32).sum())
-        self._loaded_pulses += count
+        power = np.square(pulses[..., 0], dtype=np.float32) + np.square(pulses[..., 1], dtype=np.float32)
+        self._energy[first : first + count], self._peak_square[first : first + count] = power.sum(1), power.max(1)
+        self._loaded_pulses, self._version = first + count, self._version + 1
 
     @command("TRACe:NAME?")
     def _loaded(self) -> str:

@@ -4,7 +4,7 @@ import itertools
 import re
 import threading
 
-from sim_instruments.rf.world import Routing
+from sim_instruments.rf.world import SECTIONS_DB, Routing
 from sim_instruments.scpi.errors import ScpiError
 from sim_instruments.scpi.instrument import Instrument, Setting, command
 from sim_instruments.scpi.messages import Parameter
@@ -13,13 +13,14 @@ from sim_instruments.scpi.parameters import Choice, Integer
 _SECTIONS_DB = {"NA": (), "AG8494": (1, 2, 4, 4), "AG8495": (10, 20, 40), "AG8496": (10, 20, 40, 40)}
 _MODEL = Choice("NA", "AG8494g", "AG8495g", "AG8496g")
 _X, _Y = range(101, 105), range(105, 109)
-_FITTED_DB = dict(zip([*_X, *_Y], _SECTIONS_DB["AG8494"] + _SECTIONS_DB["AG8496"], strict=True))
+_FITTED = dict(zip([*_X, *_Y], SECTIONS_DB, strict=True))
 _INTERFERENCE_SWITCH, _ECHO_SWITCH = 109, 110
 _CHANNELS = [*range(101, 111), *range(201, 211)]
 
 
 class Keysight11713c(Instrument):
     identity = "Keysight Technologies,11713C,SIM00003,1.05"
+    no_error = '+0,"No error"'
 
     supply = Setting("CONFigure:BANK#", Choice("OFF", "P5v", "P15v", "P24v", "USER"), "OFF", kept=True)
     model_x = Setting("CONFigure:BANK#:X", _MODEL, "NA", kept=True)
@@ -27,14 +28,14 @@ class Keysight11713c(Instrument):
 
     def __init__(self, lock: threading.Condition) -> None:
         super().__init__(lock)
-        self._commanded = set(_FITTED_DB)
-        self._closed = set(_FITTED_DB)
+        self._commanded = set(_FITTED)
+        self._closed = set(_FITTED)
         self._cycles = dict.fromkeys(_CHANNELS, 0)
 
     def routing(self) -> Routing:
         """Where the relays really are. Without their 24 V they stay put, whatever the queries say."""
-        attenuation_db = sum(db for channel, db in _FITTED_DB.items() if channel in self._closed)
-        return Routing(attenuation_db, _INTERFERENCE_SWITCH in self._closed, _ECHO_SWITCH in self._closed)
+        sections = frozenset(name for channel, name in _FITTED.items() if channel in self._closed)
+        return Routing(sections, _INTERFERENCE_SWITCH in self._closed, _ECHO_SWITCH in self._closed)
 
     def _drive(self, commanded: set[int]) -> None:
         self._commanded = commanded
@@ -63,7 +64,7 @@ class Keysight11713c(Instrument):
     @command("*RST")
     def reset(self) -> None:
         super().reset()
-        self._drive(set(_FITTED_DB))
+        self._drive(set(_FITTED))
 
     @command("ATTenuator:BANK#:X")
     def _set_x(self, value: Parameter) -> None:

@@ -2,23 +2,40 @@
 
 import math
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
 from labctl.sar.geometry import MAX_CAPTURE_SAMPLES, Axis, Capture, pixel_steps
 from labctl.sar.profile import RadarProfile
-from sim_instruments.rf.imaging import Imager
+from sim_instruments.radar_faults import CONDITIONS, RadarFaults
+from sim_instruments.rf.imaging import Imager, Rows
 from sim_instruments.rf.world import RadarInput, World
 from sim_instruments.scpi.errors import ScpiError
 from sim_instruments.scpi.instrument import Instrument, Setting, command
-from sim_instruments.scpi.messages import block_reply
+from sim_instruments.scpi.messages import Parameter, block_reply
 from sim_instruments.scpi.parameters import DBM, HERTZ, METRES, SECONDS, Boolean, Choice, Integer, Number
 
 _FREQUENCY = Number(-1e12, 1e12, HERTZ)
+_MAX_RAW_BYTES = 2**26
 _MINUS_INFINITY = "-9.9E37"
+
+
+@dataclass(frozen=True)
+class _Held:
+    """The last capture. With neither part, the radar got nothing from it."""
+
+    tag: int
+    image: NDArray[np.float32] | None = None
+    raw: Rows | None = None
 
 
 class Radar(Instrument):
     identity = "labctl,SAR-RADAR,SIM00004,1.0"
+    possible_conditions = (*Instrument.possible_conditions, *CONDITIONS)
 
     carrier_hz = Setting("[SENSe]:FREQuency", Number(1e6, 40e9, HERTZ), 9e9)
     band_low_hz = Setting("[SENSe]:BAND:LOWer", _FREQUENCY, 8.5e9)
@@ -43,14 +60,24 @@ class Radar(Instrument):
     full_scale_dbm = Setting("RECeiver:FSCale", Number(-100, 50, DBM), 0.0)
     trigger_out = Setting("TRIGger:OUTPut[:STATe]", Boolean(), False)
     reference_out = Setting("ROSCillator:OUTPut[:STATe]", Boolean(), True)
+    product = Setting("CAPTure:FORMat", Choice("IMAGe", "RAW"), "IMAG")
     tag = Setting("CAPTure:TAG", Integer(0, 2**63 - 1), 0)
 
-    def __init__(self, lock: threading.Condition, world: World) -> None:
+    def __init__(self, lock: threading.Condition, world: World, on_capture: Callable[[], None]) -> None:
         super().__init__(lock)
-        self._world = world
+        self._world, self._on_capture, self._faults = world, on_capture, RadarFaults(self.conditions)
         self._imager: Imager | None = None
         self._input = RadarInput(None, None)
-        self._captured: tuple[int, bytes] | None = None
+        self._captured: _Held | None = None
+
+    def capture_now(self, tag: int, settings: dict[str, object]) -> NDArray[np.float32] | None:
+        """For software that drives the radar from within."""
+        with self.lock:
+            for name, value in (settings | {"tag": tag, "trigger_out": True}).items():
+                setattr(self, name, value)
+            self._initiate()
+            self._changed()
+            return self._result().image
 
     def _capture(self) -> Capture:
         receiver = {
@@ -100,6 +127,7 @@ class Radar(Instrument):
             raise ScpiError(-213)
         self._captured = None
         capture = self._capture()
+        self._on_capture()
         self._input = self._world.start_capture(self.trigger_out, self.reference_out)
         self.busy = True
         threading.Thread(target=self._image, args=(capture, self._input, self.tag), daemon=True).start()
@@ -108,15 +136,20 @@ class Radar(Instrument):
         try:
             if self._imager is None or self._imager.capture != capture:
                 self._imager = Imager(capture)
-            self._captured = tag, self._imager.image(signals, tag).astype("<f4", copy=False).tobytes()
+            if (gain := self._faults.gain(signals)) is None:
+                self._captured = _Held(tag)
+            elif self.product == "RAW":
+                rows = self._imager.raw_rows(signals, tag)
+                self._captured = _Held(tag, raw=lambda pulses: rows(pulses) * np.float32(gain))
+            else:
+                self._captured = _Held(tag, self._faults.present(self._imager.image(signals, tag), gain, tag))
         except Exception as error:
-            with self.lock:
-                self.status.report(ScpiError(-300, repr(error)))
+            self.report(ScpiError(-300, repr(error)))
         finally:
             with self.lock:
                 self.finish_operation()
 
-    def _result(self) -> tuple[int, bytes]:
+    def _result(self) -> _Held:
         self.wait()
         if self._captured is None:
             raise ScpiError(-230, "there is no capture")
@@ -124,11 +157,31 @@ class Radar(Instrument):
 
     @command("FETCh:TAG?")
     def _fetch_tag(self) -> str:
-        return str(self._result()[0])
+        return str(self._result().tag)
+
+    @command("FETCh:VALid?")
+    def _fetch_valid(self) -> str:
+        held = self._result()
+        return Boolean().reply(held.image is not None or held.raw is not None)
 
     @command("FETCh:IMAGe?")
     def _fetch_image(self) -> bytes:
-        return block_reply(self._result()[1])
+        if (image := self._result().image) is None:
+            raise ScpiError(-230, "there is no image")
+        return block_reply(image.astype("<f4", copy=False).tobytes())
+
+    @command("FETCh:RAW?")
+    def _fetch_raw(self, first: Parameter, count: Parameter) -> bytes:
+        if (raw := self._result().raw) is None or self._imager is None:
+            raise ScpiError(-230, "there is no raw capture")
+        pulses, samples = self._imager.capture.shape
+        start = Integer(0, pulses - 1).parse(first)
+        most = min(pulses - start, max(1, _MAX_RAW_BYTES // (8 * samples)))
+        return block_reply(raw(slice(start, start + Integer(1, most).parse(count))).astype("<c8", copy=False).tobytes())
+
+    @command("RECeiver:GAIN:MODE?")
+    def _gain_mode(self) -> str:
+        return "FIX"
 
     @command("DIAGnostic:INPut:POWer?")
     def _input_power(self) -> str:

@@ -1,25 +1,19 @@
 """Rohde & Schwarz SMW200A vector signal generator: one 20 GHz path with 2 GHz of baseband."""
 
-import threading
-
-import numpy as np
-
-from labctl.domain.quantities import amplitude_of
+from sim_instruments.generator import Generator
 from sim_instruments.rf.loop import Loop
-from sim_instruments.rf.world import UNLOCKED_ERROR
 from sim_instruments.scpi.errors import ScpiError
-from sim_instruments.scpi.instrument import Instrument, Setting, command
-from sim_instruments.scpi.messages import Parameter, block_reply
-from sim_instruments.scpi.parameters import DB, DBM, HERTZ, Boolean, Choice, Number, Text, block
-from sim_instruments.wv_file import WvFile, read_wv
+from sim_instruments.scpi.instrument import Setting, command
+from sim_instruments.scpi.messages import Parameter
+from sim_instruments.scpi.parameters import DB, DBM, HERTZ, Boolean, Choice, Number, Text
+from sim_instruments.wv_file import read_wv
 
 _LEVEL = Number(-145, 30, DBM, decimals=2)
 _CLOCK = Number(400, 2.4e9, HERTZ, decimals=3)
 _ARB = "[SOURce#]:BB:ARBitrary"
-_DISK_BYTES = 2**29
 
 
-class Smw200a(Instrument):
+class Smw200a(Generator):
     identity = "Rohde&Schwarz,SMW200A,1412.0000K02/SIM00001,5.30.047.29"
     options = "SMW-B13XT,SMW-B1020,SMW-B9,SMW-K525,SMW-K527"
 
@@ -40,44 +34,32 @@ class Smw200a(Instrument):
     trigger = Setting(f"{_ARB}:TRIGger:SOURce", Choice("INTernal", "EGT1"), "INT")
     delay_samples = Setting(f"{_ARB}:TRIGger[:EXTernal]:DELay", Number(0, 2**31 - 1, decimals=2), 0.0)
 
-    def __init__(self, lock: threading.Condition) -> None:
-        super().__init__(lock)
-        self._files: dict[str, bytes] = {}
-        self._waveform: WvFile | None = None
-        self._triggered = False
-        self._start_s: float | None = None
+    _stated_rms = 1.0
 
     def output(self, reference_present: bool) -> Loop | None:
         """The signal at the RF connector."""
         if not self.rf_on or (self.iq_on and not self._playing):
             return None
-        clock = 1.0 if self.reference == "EXT" and reference_present else 1 + UNLOCKED_ERROR
-        amplitude = np.float32(amplitude_of(min(self.connector_dbm, self.limit_dbm - self._crest_db)))
-        if self._waveform is None or not self.iq_on:
-            return Loop(np.array([amplitude], np.complex64), 1.0, self.frequency_hz * clock)
-        lines = self._waveform.lines
-        return Loop(lines * amplitude, len(lines) / (self.clock_hz * clock), self.frequency_hz * clock, self._start_s)
+        return self._emit(self.connector_dbm, self._rms, reference_present)
 
     def pulse_trigger(self) -> None:
-        """The first pulse of a capture. A waveform that is already running has no known timing against it."""
-        starts = (
-            self.trigger == "EGT1" and self.sequence != "AUTO" and not (self.sequence == "AAUT" and self._triggered)
-        )
-        self._start_s = self.delay_samples / self.clock_hz if starts else None
-        self._triggered |= starts
+        """The first pulse of a capture."""
+        armed = self.trigger == "EGT1" and self.sequence != "AUTO" and not (self.sequence == "AAUT" and self._triggered)
+        self._start(self.delay_samples / self.clock_hz if armed else None)
+
+    def power_cycle(self) -> None:
+        with self.lock:
+            rf_on = self.rf_on and self.power_on_state == "UNCH"
+            super().power_cycle()
+            self.rf_on = rf_on
 
     @property
     def _playing(self) -> bool:
         return self.arb_on and (self._triggered or self.sequence in ("AUTO", "RETR"))
 
     @property
-    def _crest_db(self) -> float:
-        return self._waveform.crest_db if self._waveform and self.iq_on and self.arb_on else 0.0
-
-    @command("*RST")
-    def reset(self) -> None:
-        super().reset()
-        self._waveform, self._triggered = None, False
+    def _rms(self) -> float | None:
+        return self._stated_rms if self.iq_on and self.arb_on else None
 
     @command("[SOURce#]:POWer[:LEVel][:IMMediate][:AMPLitude]")
     def _set_level(self, level: Parameter) -> None:
@@ -94,7 +76,7 @@ class Smw200a(Instrument):
 
     @command("[SOURce#]:POWer:PEP?")
     def _peak_level(self) -> str:
-        return _LEVEL.reply(round(self.connector_dbm + self.offset_db + self._crest_db, 2))
+        return _LEVEL.reply(round(self.connector_dbm + self.offset_db + self._crest_db(self._rms), 2))
 
     @command("OUTPut:ALL[:STATe]")
     def _switch_all(self, state: Parameter) -> None:
@@ -108,33 +90,22 @@ class Smw200a(Instrument):
     def _tripped(self) -> str:
         return "0"
 
-    @command("MMEMory:DATA")
-    def _store(self, name: Parameter, content: Parameter) -> None:
-        files = self._files | {_path(name): block(content)}
-        if sum(map(len, files.values())) > _DISK_BYTES:
-            raise ScpiError(-225)
-        self._files = files
+    @command("SYSTem:SERRor?")
+    def _lasting_errors(self) -> str:
+        errors = ['50,"External reference out of range or disconnected"'] * self.unlocked
+        errors += ['110,"Output unleveled"'] * (self.rf_on and "unleveled" in self.conditions)
+        return ",".join(errors) or self.no_error
 
-    @command("MMEMory:DATA?")
-    def _stored(self, name: Parameter) -> bytes:
-        return block_reply(self._files[self._existing(name)])
-
-    @command("MMEMory:DELete")
-    def _delete(self, name: Parameter) -> None:
-        del self._files[self._existing(name)]
-
-    def _existing(self, name: Parameter) -> str:
-        for path in (_path(name), _path(name) + ".wv"):
-            if path in self._files:
-                return path
-        raise ScpiError(-256, _path(name))
+    def _path(self, name: Parameter) -> str:
+        text = Text().parse(name)
+        path = text if text.startswith("/") else f"/var/user/{text}"
+        return f"{path}.wv" if path not in self._files and f"{path}.wv" in self._files else path
 
     @command(f"{_ARB}:WAVeform:SELect")
     def _select(self, name: Parameter) -> None:
-        path = self._existing(name)
-        waveform = read_wv(self._files[path])
-        self.clock_hz = _CLOCK.parse(repr(waveform.clock_hz))
-        self._waveform, self.selected, self._triggered = waveform, path, False
+        file = read_wv(self._files[path := self._existing(name)])
+        self.clock_hz = _CLOCK.parse(repr(file.clock_hz))
+        self._waveform, self._stated_rms, self.selected, self._triggered = file.waveform, file.rms, path, False
 
     @command(f"{_ARB}:WAVeform:POINts?")
     def _points(self) -> str:
@@ -159,8 +130,3 @@ class Smw200a(Instrument):
     @command(f"{_ARB}:TRIGger:RMODe?")
     def _run_mode(self) -> str:
         return "RUN" if self._playing else "STOP"
-
-
-def _path(name: Parameter) -> str:
-    text = Text().parse(name)
-    return text if text.startswith("/") else f"/var/user/{text}"

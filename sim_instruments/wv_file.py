@@ -4,21 +4,19 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from labctl.domain.quantities import amplitude_of
-from labctl.sar.arrays import Complex
+from sim_instruments.generator import StoredWaveform
 from sim_instruments.scpi.errors import ScpiError
 
-MAX_SAMPLES = 2**22
 _TAG = re.compile(rb"\s*\{([A-Z][A-Z0-9 _]*?)(?:-(\d{1,10}))?: ?")
 
 
 @dataclass(frozen=True, eq=False)
 class WvFile:
-    lines: Complex  # the spectrum by rising frequency, scaled so that the RMS that the file states is 1
+    waveform: StoredWaveform
     clock_hz: float
-    crest_db: float
+    rms: float  # as the file states it, so a wrong tag gives a wrong level
 
 
 def read_wv(content: bytes) -> WvFile:
@@ -32,14 +30,10 @@ def read_wv(content: bytes) -> WvFile:
         rms_db, peak_db = map(float, tags["LEVEL OFFS"].split(b","))
         if not (abs(rms_db) <= 100 and abs(peak_db) <= 100):
             raise ValueError("LEVEL OFFS is out of range")
-        samples = np.frombuffer(tags["WAVEFORM"], "<i2", offset=1).astype(np.float32).view(np.complex64) / 32767
+        waveform = StoredWaveform.of_words(np.frombuffer(tags["WAVEFORM"], "<i2", offset=1))
     except (KeyError, ValueError, StopIteration) as error:
         raise ScpiError(-230, f"bad or missing waveform tag: {error}") from None
-    if not 0 < len(samples) <= MAX_SAMPLES:
-        raise ScpiError(-225, f"a waveform has 1 to {MAX_SAMPLES} samples")
-    # The generator trusts the stated RMS, so a wrong tag gives a wrong level.
-    lines = fft.fftshift(fft.fft(samples, norm="forward")) * np.float32(amplitude_of(rms_db))
-    return WvFile(lines, clock_hz, rms_db - peak_db)
+    return WvFile(waveform, clock_hz, amplitude_of(-rms_db))
 
 
 def _tags(content: bytes) -> dict[str, bytes]:

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from labctl.bench.bench_file import BenchFile
+from labctl.home import Home
+from labctl.store.store import Store
 from sim_instruments.bench import SimulatedBench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -34,6 +36,17 @@ def sim():
     """Simulated instruments in this process, so that a test can look inside them."""
     with SimulatedBench() as bench:
         yield bench
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(Home.at(tmp_path / "a 100% odd? folder"))
+
+
+@pytest.fixture
+def bench_path(sim, tmp_path):
+    (tmp_path / "bench.toml").write_text(sim.bench_file())
+    return tmp_path / "bench.toml"
 
 
 @pytest.fixture

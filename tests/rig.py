@@ -5,13 +5,22 @@ import os
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
 
 from labctl.bench.bench import Bench
+from labctl.bench.bench_file import BenchFile
+from labctl.bench.losses import Losses
+from labctl.bench.rig import Rig
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
+from labctl.campaigns.runner import sweep
+from labctl.campaigns.set_up import losses_of, set_up
+from labctl.domain.requests import RunRequest
+from labctl.operations.results import sar_points
+from labctl.operations.submission import prepare
 from labctl.sar import scenes
 from labctl.sar.echo import rough_surface, synthesise
 
@@ -39,14 +48,50 @@ def write_campaign(folder, *sweeps, **others):
 
 
 def ready_bench(bench_file, *sweeps, **others):
-    """A bench with the echo on, and the plan of these sweeps."""
+    """A bench that is set up, and the plan of these sweeps."""
     campaign = Campaign.parse(fields(*sweeps, **others), "test")
-    plan, bench = Plan(campaign, bench_file), Bench(bench_file)
+    plan, bench = Plan(campaign, bench_file, Losses(bench_file)), Bench(Rig(bench_file))
     scene = scenes.built_in("farmland", (campaign.radar.image_rows, campaign.radar.image_columns))
-    bench.reset()
     bench.set_scene(plan.capture, "echo", synthesise(plan.capture, rough_surface(scene)), plan.levels.echo_source_dbm)
-    bench.start_echo()
     return bench, plan
+
+
+def file_of(sim, **tables):
+    """The simulator's bench file, with these tables' fields changed. None removes a table or a field."""
+    document = tomllib.loads(sim.bench_file())
+    for name, changes in tables.items():
+        merged = {} if changes is None else document.get(name, {}) | changes
+        document[name] = {key: value for key, value in merged.items() if value is not None}
+    return BenchFile.parse(document, "bench.toml")
+
+
+def queue_run(store, bench_file, *sweeps, scheduled=False, **others):
+    request = RunRequest(campaign=fields(*sweeps, **others))
+    campaign, inputs = prepare(store, bench_file, losses_of(store, bench_file, "here"), request)
+    return store.runs.add(campaign.model_dump(), inputs, campaign.points, "here", None, scheduled=scheduled)
+
+
+def carry_out(store, bench_file, run_id):
+    """Sweep in this process, which is far quicker than through a service. Returns the points."""
+    bench = Bench(Rig(bench_file))
+    try:
+        sweep(store, bench, run_id, set_up(store, bench, store.runs.detail(run_id), "here"))
+    finally:
+        assert bench.rig.close() == []
+    return list(sar_points(store, run_id))
+
+
+def run_here(store, bench_file, *sweeps, **others):
+    return carry_out(store, bench_file, queue_run(store, bench_file, *sweeps, **others))
+
+
+def results(points):
+    """All but the time."""
+    return [point.model_dump(exclude={"captured_at"}) for point in points]
+
+
+def rf_off(sim):
+    return not (sim.source.rf_on or sim.echo.rf_on)
 
 
 def complex_samples(echo):
@@ -61,10 +106,11 @@ def pcc(a, b):
     return np.corrcoef(a.ravel(), b.ravel())[0, 1]
 
 
-def start(home, *arguments, **variables):
+def start(home, *arguments, stdin=subprocess.DEVNULL, **variables):
     return subprocess.Popen(
         [sys.executable, "-m", "labctl", *map(str, arguments), "--json"],
         env=os.environ | {"LABCTL_HOME": str(home)} | variables,
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

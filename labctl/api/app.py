@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from labctl import __version__
-from labctl.api import model_routes, run_routes
+from labctl.api import bench_routes, model_routes, run_routes
 from labctl.api.guard import PREFIX, Guard
 from labctl.domain.documents import describe_problems
 from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError
@@ -20,6 +20,7 @@ def create_app(service: Service, token: str) -> FastAPI:
         title="labctl", version=__version__, openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
     )
     app.add_middleware(Guard, token=token)
+    app.include_router(bench_routes.router(service), prefix=PREFIX)
     app.include_router(run_routes.router(service), prefix=PREFIX)
     app.include_router(model_routes.router(service), prefix=PREFIX)
 

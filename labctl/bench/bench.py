@@ -1,129 +1,169 @@
-"""The instruments during one run, and the sequence of one point."""
+"""The sequence of one capture."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.roles import Combiner, Driver, EchoSetup, EchoSource, Radar, RadarSetup, Source, SourceRange
-from drivers.transport import InstrumentError
-from labctl.bench.bench_file import BenchFile
-from labctl.bench.emitters import Emitters, driver_for
+from drivers.errors import SignalError
+from drivers.roles import Combiner, EchoSetup, EchoSource, Radar, RadarSetup, Source
+from labctl.bench.level_plan import Reaches
+from labctl.bench.rig import Rig
 from labctl.bench.stimulus import Stimulus
-from labctl.domain.errors import BenchError
-from labctl.domain.states import Origin
 from labctl.sar.echo import Echo
+from labctl.sar.focus import CaptureFocuser
 from labctl.sar.geometry import Capture
 from labctl.sar.signals.waveform import Waveform
-
-Image = NDArray[np.float32]
 
 # Added to the radar's own timeout, for flying the aperture and focusing it.
 _SLOWEST_SAMPLES_PER_S = 2e6
 
 
-@contextmanager
-def _bench_errors() -> Iterator[None]:
-    try:
-        yield
-    except InstrumentError as error:
-        raise BenchError(str(error)) from error
+@dataclass(frozen=True)
+class Shot:
+    image: NDArray[Any] | None  # None if the radar gave none
+    raw: NDArray[np.complex64] | None = None
+    read_back_dbm: float | None = None  # the source's level, as it reported it
 
 
 class Bench:
-    def __init__(self, file: BenchFile) -> None:
-        self.file = file
-        self._source: Source = driver_for(file, "source")
-        self._echo: EchoSource = driver_for(file, "echo")
-        self._combiner: Combiner = driver_for(file, "combiner")
-        self._radar: Radar = driver_for(file, "radar")
-        self._drivers: dict[str, Driver] = {role: getattr(self, f"_{role}") for role, _ in file.instruments}
-        self.emitters = Emitters({"source": self._source, "echo": self._echo})
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self._source: Source = rig.devices["source"]
+        self._echo: EchoSource = rig.devices["echo"]
+        self._combiner: Combiner = rig.devices["combiner"]
+        self._radar: Radar = rig.devices["radar"]
         self._waveform: Waveform | None = None
-        self.capture_s = 0.0
+        self._focuser: CaptureFocuser | None = None
+        self._capture_s = 0.0
 
-    @_bench_errors()
-    def identify(self) -> tuple[Origin, dict[str, dict[str, str]]]:
-        identities = {role: driver.identify() for role, driver in self._drivers.items()}
-        simulated = [role for role, identity in identities.items() if identity.simulated]
-        if simulated and len(simulated) < len(identities):
-            real = [role for role in identities if role not in simulated]
-            raise BenchError(f"the bench is half simulated: {', '.join(simulated)} simulated, {', '.join(real)} real")
-        origin = Origin.SIMULATED if simulated else Origin.MEASURED
-        return origin, {role: asdict(identity) for role, identity in identities.items()}
+    def reaches(self) -> Reaches:
+        return self.rig.attempt(lambda: Reaches(self._source.reach(), self._echo.reach()))
 
-    @_bench_errors()
-    def reset(self) -> SourceRange:
-        """Bring every instrument to a known, silent state, and say what the source can do."""
-        for driver in (self._source, self._echo, self._radar, self._combiner):
-            driver.reset()
-        self._source.play_carrier()
-        return self._source.reach()
+    def set_scene(self, capture: Capture, name: str, echo: Echo, level_dbm: float) -> None:
+        """Reset every instrument, set up the radar and load its echo, with RF off."""
+        profile, (pulses, samples) = capture.profile, capture.shape
+        self._capture_s = pulses / profile.prf_hz + pulses * samples / _SLOWEST_SAMPLES_PER_S
+        self._focuser = CaptureFocuser(capture) if self._radar.raw else None
 
-    @_bench_errors()
-    def set_scene(self, capture: Capture, name: str, echo: Echo, level_dbm: float) -> dict[str, dict[str, Any]]:
-        """Set up the radar and load its echo, with RF still off. Returns every instrument's settings."""
-        profile = capture.profile
-        self._radar.configure(_radar_setup(capture))
-        self._echo.load(name, echo.samples)
-        self._echo.configure(EchoSetup(profile.carrier_hz, level_dbm, profile.sample_rate_hz, capture.window_delay_s))
-        self._combiner.connect(echo=True, interference=False)
-        pulses, samples = capture.shape
-        self.capture_s = pulses / profile.prf_hz + pulses * samples / _SLOWEST_SAMPLES_PER_S
-        return {role: driver.snapshot() for role, driver in self._drivers.items()}
+        def load_echo() -> None:
+            self._echo.load(name, echo.samples)
+            self._echo.configure(
+                EchoSetup(profile.carrier_hz, level_dbm, profile.sample_rate_hz, capture.window_delay_s)
+            )
 
-    @_bench_errors()
-    def start_echo(self) -> None:
-        time.sleep(self.file.settling_s)
-        self.emitters.on("echo")
+        self.rig.set_up(
+            source=lambda: self._play(None), echo=load_echo, radar=lambda: self._radar.configure(radar_setup(capture))
+        )
 
-    @_bench_errors()
-    def capture_reference(self, tag: int) -> Image:
-        self._combiner.connect(echo=True, interference=False)
-        time.sleep(self.file.settling_s)
-        return self._capture(tag, self._echo)
+    def gain_mode(self) -> str:
+        return self.rig.attempt(self._radar.gain_mode)
 
-    @_bench_errors()
-    def capture_point(self, stimulus: Stimulus, tag: int) -> Image:
-        """The source is on only while the radar captures, so nothing retunes or switches under power."""
-        source, waveform = self._source, stimulus.waveform
-        if waveform is not self._waveform:
+    def snapshot(self) -> dict[str, dict[str, object]]:
+        """Every instrument's settings."""
+        return {role: self.rig.attempt(device.snapshot) for role, device in self.rig.devices.items()}
+
+    def capture_reference(self, tag: int) -> Shot:
+        """The source's path stays connected, so the radar sees the same match as in a point, and no relay moves."""
+
+        def sequence() -> Shot:
+            self._play_echo_alone()
+            return self._fetch(self._acquire(tag))
+
+        return self._imaged(self.rig.attempt(sequence))
+
+    def capture_point(self, stimulus: Stimulus, tag: int) -> Shot:
+        def sequence() -> Shot:
+            read_back_dbm = self._interfere(stimulus)
+            self.rig.wait(stimulus.dwell_s)
+            acquired = self._acquire(tag)
+            if stimulus.start_s is not None:
+                self._confirm_triggered()
+            self.rig.emitters.off("source")
+            return self._fetch(acquired, read_back_dbm)
+
+        return self._imaged(self.rig.attempt(sequence))
+
+    def hold(self, stimulus: Stimulus) -> float:
+        """Leave the interference on, running free. Returns the level that the source reads back."""
+
+        def sequence() -> float:
+            read_back_dbm = self._interfere(replace(stimulus, start_s=None))
+            self.rig.confirm("source")
+            return read_back_dbm
+
+        return self.rig.attempt(sequence)
+
+    def check_trigger(self, waveform: Waveform) -> None:
+        """Raise unless a capture starts the source's waveform. The source's RF stays off."""
+
+        def sequence() -> None:
+            self._play_echo_alone()
+            self._play(waveform)
+            self._source.start_after_trigger(0.0)
+            self._acquire(0)
+            self._confirm_triggered()
+
+        self.rig.attempt(sequence)
+
+    def _play_echo_alone(self) -> None:
+        self.rig.emitters.off("source")
+        self.rig.restore()
+        if not self.rig.emitters.is_on("echo"):
+            self._combiner.connect(echo=True, interference=True)
+            self.rig.switch_on("echo")
+
+    def _interfere(self, stimulus: Stimulus) -> float:
+        """The source is muted first, so nothing retunes or switches under its power."""
+        self._play_echo_alone()
+        if stimulus.waveform is not self._waveform:
+            self._play(stimulus.waveform)
+        read_back_dbm = self._source.tune(stimulus.setting.frequency_hz, stimulus.levels.source_level_dbm)
+        self._source.start_after_trigger(stimulus.start_s)
+        self._combiner.insert(stimulus.levels.sections)
+        self.rig.switch_on("source")
+        return read_back_dbm
+
+    def _play(self, waveform: Waveform | None) -> None:
+        with self.rig.doubting("source", whatever_the_fault=True):
             if waveform:
-                source.play(waveform.samples, waveform.clock_hz)
+                self._source.play(waveform.samples, waveform.clock_hz)
             else:
-                source.play_carrier()
-            self._waveform = waveform
-        source.tune(stimulus.setting.frequency_hz, stimulus.levels.source_level_dbm)
-        source.start_after_trigger(stimulus.start_s)
-        self._combiner.attenuate(stimulus.levels.attenuation_db)
-        self._combiner.connect(echo=True, interference=True)
-        time.sleep(self.file.settling_s)
-        self.emitters.on("source")
-        image = self._capture(tag, self._echo, source)
-        self.emitters.off("source")
-        return image
+                self._source.play_carrier()
+        self._waveform = waveform
 
-    def _capture(self, tag: int, *emitting: Source | EchoSource) -> Image:
-        """An image counts only if its signals lasted to the end of it."""
-        image = self._radar.capture(tag, self.capture_s)
-        self.emitters.check_running()
-        for emitter in emitting:
-            emitter.confirm_emitting()
-        return image
+    def _acquire(self, tag: int) -> bool:
+        """A capture counts only if every instrument was still as it had been set at the end of it."""
+        with self.rig.doubting("radar"):
+            self.rig.observer.expect(self._radar.longest_acquisition_s(self._capture_s))
+            acquired = self._radar.acquire(tag, self._capture_s)
+        self.rig.emitters.check_running()
+        self.rig.confirm(*self.rig.devices)
+        # A stop during those checks may have cut the signals short, and have been taken for the setting.
+        self.rig.emitters.check_running()
+        return acquired
 
-    def close(self) -> list[str]:
-        """RF off, then disconnect. Returns what kept that from being confirmed."""
-        problems = self.emitters.stop()
-        for driver in self._drivers.values():
-            driver.transport.close()
-        return problems
+    def _confirm_triggered(self) -> None:
+        if not self._source.triggered():
+            raise SignalError(
+                f"{self._source.transport.name} never started its waveform; cable the radar's pulse trigger to it, "
+                "or set synchronise = false in the campaign"
+            )
+
+    def _fetch(self, acquired: bool, read_back_dbm: float | None = None) -> Shot:
+        data = self._radar.fetch() if acquired else None
+        return Shot(None, data, read_back_dbm) if self._radar.raw else Shot(data, None, read_back_dbm)
+
+    def _imaged(self, shot: Shot) -> Shot:
+        """Focus raw I/Q. An image of nothing but zeros is no image."""
+        self.rig.observer.expect(self._capture_s)
+        if self._focuser and shot.raw is not None:
+            shot = replace(shot, image=np.abs(self._focuser.focus(shot.raw.__getitem__)))
+        return shot if shot.image is None or shot.image.any() else replace(shot, image=None)
 
 
-def _radar_setup(capture: Capture) -> RadarSetup:
+def radar_setup(capture: Capture) -> RadarSetup:
     profile, receiver = capture.profile, capture.profile.receiver
     return RadarSetup(
         carrier_hz=profile.carrier_hz,

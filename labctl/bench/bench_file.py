@@ -1,86 +1,98 @@
-"""bench.toml: the instruments, the losses between them and the radar, and the limits."""
+"""bench.toml: the instruments, the losses between them and the radar, the limits, and how faults are met."""
 
-import hashlib
-import inspect
-import itertools
-from typing import Annotated, Self
+import datetime
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from drivers.catalogue import DRIVERS, ROLES
-from drivers.transport import canonical_resource
+from labctl.bench.rack import Rack
 from labctl.domain.documents import Document
-from labctl.domain.quantities import Dbm, Decibels, Hertz, Seconds, format_hz
+from labctl.domain.losses import rising_losses
+from labctl.domain.quantities import LEVEL, Dbm, Decibels, Hertz, Seconds
+
+_ANY_FREQUENCY_HZ = 0, 1e12
 
 
 def _flat_loss_as_table(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [(0, value), (1e12, value)]
+    return value if isinstance(value, list | tuple) else [(edge_hz, value) for edge_hz in _ANY_FREQUENCY_HZ]
 
 
-def _rising(rows: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    rows = sorted(rows)
-    for (frequency_hz, _), (next_hz, _) in itertools.pairwise(rows):
-        if frequency_hz == next_hz:
-            raise ValueError(f"{format_hz(frequency_hz)} is listed twice")
-    if any(loss_db < 0 for _, loss_db in rows):
-        raise ValueError("a loss is a positive number of dB; if these are S21 values, change their sign")
-    return rows
+def _low_to_high(band_hz: tuple[float, float]) -> tuple[float, float]:
+    if not 1e3 <= band_hz[0] < band_hz[1]:
+        raise ValueError('a band is [low, high] with units, such as ["8 GHz", "10 GHz"]')
+    return band_hz
 
 
-LossTable = Annotated[
-    list[tuple[Hertz, Decibels]], Field(min_length=2), BeforeValidator(_flat_loss_as_table), AfterValidator(_rising)
+def _one_band_as_list(value: object) -> object:
+    return [value] if isinstance(value, list) and value and not isinstance(value[0], list | tuple) else value
+
+
+def _inhibited_or_level(value: object) -> object:
+    if value is None or str(value).strip().lower() == "inhibited":
+        return value and "inhibited"
+    try:
+        return LEVEL.parse(value)
+    except ValueError:
+        raise ValueError(f'{value!r} is neither "inhibited" nor a level such as "30 dBm"') from None
+
+
+StatedLoss = Annotated[
+    list[tuple[Hertz, Decibels]],
+    Field(min_length=2),
+    BeforeValidator(_flat_loss_as_table),
+    AfterValidator(rising_losses),
 ]
+Band = Annotated[tuple[Hertz, Hertz], AfterValidator(_low_to_high)]
 
 
-class Instrument(Document):
-    driver: str
-    resource: Annotated[str, AfterValidator(canonical_resource)]
-    timeout_s: Seconds = Field(10.0, alias="timeout", ge=0.05, le=3600)
-    options: dict[str, str] = Field(default_factory=dict)
+class StatedLosses(Document):
+    """From each generator's connector to the radar's input with the attenuators at 0 dB, and what each section adds."""
 
+    interference: StatedLoss | None = None
+    echo: StatedLoss | None = None
+    sections: dict[str, StatedLoss] = Field(default_factory=dict)
+    date: datetime.date | None = None
 
-class Instruments(Document):
-    source: Instrument
-    echo: Instrument
-    combiner: Instrument
-    radar: Instrument
-
-    @model_validator(mode="after")
-    def _check_drivers(self) -> Self:
-        for role, instrument in self:
-            names = [name for name, driver in DRIVERS.items() if issubclass(driver, ROLES[role])]
-            if instrument.driver not in names:
-                raise ValueError(f"{role}.driver: {instrument.driver!r} is not one of {', '.join(names)}")
-            known = list(inspect.signature(DRIVERS[instrument.driver]).parameters)[1:]
-            if unknown := instrument.options.keys() - known:
-                raise ValueError(f"{role}.options: {instrument.driver} has no option {min(unknown)!r}")
-        if len({instrument.resource for _, instrument in self}) < len(ROLES):
-            raise ValueError("two roles have the same resource")
-        return self
-
-
-class Losses(Document):
-    """From each generator's connector to the radar's input, with the attenuators at 0 dB."""
-
-    interference: LossTable
-    echo: LossTable
+    @property
+    def tables(self) -> dict[str, list[tuple[float, float]]]:
+        paths = {"interference": self.interference, "echo": self.echo}
+        return {name: rows for name, rows in paths.items() if rows} | self.sections
 
 
 class Limits(Document):
-    radar_input_dbm: Dbm = Field(alias="radar_input")  # peak, echo and interference together
+    radar_input_dbm: Dbm | None = Field(None, alias="radar_input")  # peak, echo and interference together
     source_level_dbm: Dbm = Field(18.0, alias="source_level")  # peak, at the source's connector
+    radar_transmit_dbm: Annotated[Literal["inhibited"] | float | None, BeforeValidator(_inhibited_or_level)] = Field(
+        None, alias="radar_transmit"
+    )
+    bands_hz: Annotated[list[Band] | None, BeforeValidator(_one_band_as_list)] = Field(
+        None, alias="bands", min_length=1
+    )
+    calibration_days: float = Field(180.0, gt=0, le=36500)
 
 
-class BenchFile(Document):
-    instruments: Instruments
-    losses: Losses
-    limits: Limits
+class Recovery(Document):
+    retries: int = Field(9, ge=0, le=100)
+    pause_s: Seconds = Field(0.25, alias="pause", ge=0, le=60)  # before the first retry; it doubles each time
+    resume_after_crash: bool = False
+
+
+class BenchFile(Rack):
+    model_config = ConfigDict(extra="forbid")
+
+    losses: StatedLosses = StatedLosses()
+    limits: Limits = Limits()
+    recovery: Recovery = Recovery()
     echo_level_dbm: Dbm = Field(-50.0, alias="echo_level")
     settling_s: Seconds = Field(0.07, alias="settling", ge=0, le=60)
-    visa_library: str = "@py"
+
+    @model_validator(mode="after")
+    def _check_sections(self) -> Self:
+        if unknown := self.losses.sections.keys() - self.sections_db.keys():
+            raise ValueError(f"losses.sections: the combiner has {', '.join(self.sections_db)}, not {min(unknown)!r}")
+        return self
 
     @property
-    def address(self) -> str:
-        """Equal for bench files that name the same instruments."""
-        resources = [instrument.resource for _, instrument in self.instruments]
-        return hashlib.sha256(repr(resources).encode()).hexdigest()[:16]
+    def sections_db(self) -> dict[str, int]:
+        """The nominal loss of each attenuator section."""
+        return dict(self.driver("combiner").sections_db)

@@ -1,74 +1,141 @@
-"""From an ISR at the radar's input to a source level and an attenuation."""
+"""From an ISR at the radar's input to a source level and an attenuation, within the bench's limits."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
-
+from drivers.roles import Reach
 from labctl.bench.bench_file import BenchFile
+from labctl.bench.limits import INPUT_MARGIN_DB, check_band, check_reverse_power, input_limit_dbm, summed_peak_dbm
+from labctl.bench.losses import Losses
 from labctl.domain.errors import InputError
 from labctl.domain.interference import Interference
-from labctl.domain.quantities import amplitude_of, format_hz
+from labctl.domain.quantities import format_hz
 
-# Below this level the source's broadband noise starts to matter, so the attenuator takes over.
-_PREFERRED_SOURCE_DBM = -30
-_ATTENUATION_STEP_DB, _MAX_ATTENUATION_DB = 10, 110
-_BAND_SLICES = 64
+# Below the first the source's broadband noise starts to matter, and above the second its harmonics do.
+_CLEAN_LEVEL_DBM, _CLEAN_PEAK_DBM = -30, 0
+_LOWEST_LEVEL_DBM = -100  # where its own leakage rivals its output
+_ATTENUATION_STEP_DB = 10
 
 
 @dataclass(frozen=True)
 class Levels:
-    input_dbm: float  # mean power at the radar's input
-    source_level_dbm: float
-    attenuation_db: int
+    input_dbm: float  # requested: the mean power at the radar's input
+    source_level_dbm: float  # commanded
+    attenuation_db: int  # nominal
+    sections: frozenset[str]
+    input_peak_dbm: float  # with the echo
+    source_peak_dbm: float
+
+
+@dataclass(frozen=True)
+class EchoSignal:
+    carrier_hz: float
+    bandwidth_hz: float
+    level_dbm: float  # mean in the receive window, at the radar's input
+    crest_db: float
+
+
+@dataclass(frozen=True)
+class Reaches:
+    source: Reach
+    echo: Reach
 
 
 class LevelPlan:
-    """Each answer depends on the setting alone, never on the points before it."""
+    """An answer depends on the setting and on the campaign's extremes, never on the order of points."""
 
-    def __init__(self, bench: BenchFile, carrier_hz: float, echo_level_dbm: float, echo_crest_db: float) -> None:
-        self._limits, self._echo_level_dbm = bench.limits, echo_level_dbm
-        self._tables = {path: np.array(rows).T for path, rows in bench.losses}
-        self._loss_db = lru_cache(maxsize=16)(self._mean_loss_db)
-        self._echo_peak = amplitude_of(echo_level_dbm + echo_crest_db)
-        self._check_input(0.0, "echo_level")
-        self.echo_source_dbm = round(
-            echo_level_dbm + self._loss_db("echo", carrier_hz, carrier_hz, "radar: carrier"), 2
-        )
+    def __init__(self, bench: BenchFile, losses: Losses, echo: EchoSignal, reaches: Reaches | None = None) -> None:
+        """Raises InputError for a bench that may not sweep, or an echo that it may not play."""
+        self._bench, self._losses, self._echo = bench, losses, echo
+        self._input_limit_dbm = input_limit_dbm(bench)
+        losses.check_stated()
+        check_reverse_power(bench, losses)
+        self._loss_db = lru_cache(maxsize=16)(self._path_loss_db)
+        self._steps = _attenuation_steps(bench.sections_db)
+        self._preferences = list(self._steps)
+        self._lowest_dbm, self._highest_dbm = reaches.source.level_dbm if reaches else (-math.inf, math.inf)
+        self.echo_peak_dbm = echo.level_dbm + echo.crest_db
+        self._check_input(self.echo_peak_dbm, "echo_level")
+        half_hz = echo.bandwidth_hz / 2
+        check_band(bench, (echo.carrier_hz - half_hz, echo.carrier_hz + half_hz), "radar: carrier")
+        loss_db, _ = losses.over_band(["echo"], (echo.carrier_hz, echo.carrier_hz), "radar: carrier")
+        self.echo_source_dbm = round(echo.level_dbm + loss_db, 2)
+        if reaches:
+            self._check_echo(reaches.echo)
+
+    def suit(self, weakest_isr_db: float, strongest_peak_isr_db: float) -> None:
+        """Prefer one attenuation for all of these, so that no relay moves during the run."""
+        least_db, most_db = self._losses.extremes_db("interference")
+        wanted_db = _CLEAN_LEVEL_DBM - (self._echo.level_dbm + weakest_isr_db + least_db) + _ATTENUATION_STEP_DB - 1e-9
+        ceiling_dbm = min(_CLEAN_PEAK_DBM, self._bench.limits.source_level_dbm, self._highest_dbm)
+        ceiling_dbm = min(ceiling_dbm, self._input_limit_dbm + least_db - _ATTENUATION_STEP_DB)
+        room_db = ceiling_dbm - (self._echo.level_dbm + strongest_peak_isr_db + most_db)
+        chosen_db = max(step for step in self._steps if step <= max(0, min(wanted_db, room_db)))
+        self._preferences.sort(key=lambda step: abs(step - chosen_db))
 
     def levels(self, setting: Interference, crest_db: float) -> Levels:
         """The levels for a waveform with this crest factor, or an InputError if a limit forbids them."""
-        input_dbm = self._echo_level_dbm + setting.isr_db
-        unattenuated_dbm = input_dbm + self._loss_db("interference", *setting.band_hz, "frequency")
-        steps = math.ceil((_PREFERRED_SOURCE_DBM - unattenuated_dbm) / _ATTENUATION_STEP_DB)
-        attenuation_db = min(max(0, steps * _ATTENUATION_STEP_DB), _MAX_ATTENUATION_DB)
-        source_dbm = round(unattenuated_dbm + attenuation_db, 2)
-        self._check_input(amplitude_of(input_dbm + crest_db), "isr_db")
-        if source_dbm + crest_db > self._limits.source_level_dbm:
-            raise InputError(
-                f"isr_db: the source would peak at {source_dbm + crest_db:.1f} dBm, above the bench's "
-                f"limits.source_level of {self._limits.source_level_dbm:g} dBm; lower isr_db or echo_level"
-            )
-        return Levels(input_dbm, source_dbm, attenuation_db)
+        band_hz, input_dbm = setting.band_hz, self._echo.level_dbm + setting.isr_db
+        check_band(self._bench, band_hz, "frequency")
+        bare_db, bare_least_db = self._loss_db(frozenset(), band_hz)
+        for attenuation_db in self._preferences:
+            mean_db, least_db = self._loss_db(sections := self._steps[attenuation_db], band_hz)
+            source_dbm = round(input_dbm + mean_db, 2)
+            peak_dbm = source_dbm + crest_db
+            # No attenuator that sticks at 0 dB, or is moved by hand, may overload the radar.
+            unattenuated_dbm = summed_peak_dbm(self.echo_peak_dbm, peak_dbm - bare_least_db)
+            if (
+                max(_LOWEST_LEVEL_DBM, self._lowest_dbm) <= source_dbm
+                and peak_dbm <= min(self._bench.limits.source_level_dbm, self._highest_dbm)
+                and unattenuated_dbm + INPUT_MARGIN_DB <= self._input_limit_dbm
+            ):
+                input_peak_dbm = summed_peak_dbm(self.echo_peak_dbm, peak_dbm - least_db)
+                return Levels(input_dbm, source_dbm, attenuation_db, sections, input_peak_dbm, peak_dbm)
+        peak_dbm = round(input_dbm + bare_db, 2) + crest_db
+        self._check_input(summed_peak_dbm(self.echo_peak_dbm, peak_dbm - bare_least_db), "isr_db")
+        raise self._beyond_source(peak_dbm)
 
-    def _check_input(self, interference_peak: float, field: str) -> None:
-        """Voltages add where the two peaks coincide."""
-        peak_dbm = 20 * math.log10(self._echo_peak + interference_peak)
-        if peak_dbm > self._limits.radar_input_dbm:
-            raise InputError(
-                f"{field}: the radar's input would peak at {peak_dbm:.1f} dBm, above the bench's "
-                f"limits.radar_input of {self._limits.radar_input_dbm:g} dBm; lower {field}"
-            )
-
-    def _mean_loss_db(self, path: str, low_hz: float, high_hz: float, field: str) -> float:
-        """The loss of power spread evenly over a band. The table is never extrapolated."""
-        frequencies_hz, losses_db = self._tables[path]
-        for edge_hz in (low_hz, high_hz):
-            if not frequencies_hz[0] <= edge_hz <= frequencies_hz[-1]:
-                raise InputError(
-                    f"{field}: {format_hz(edge_hz)} is outside the bench's losses.{path}, which covers "
-                    f"{format_hz(frequencies_hz[0])} to {format_hz(frequencies_hz[-1])}"
+    def _beyond_source(self, peak_dbm: float) -> InputError:
+        limits = {
+            "the bench's limits.source_level": self._bench.limits.source_level_dbm,
+            "its own limit": self._highest_dbm,
+        }
+        for name, limit_dbm in limits.items():
+            if peak_dbm > limit_dbm:
+                return InputError(
+                    f"isr_db: the source would peak at {peak_dbm:.1f} dBm, above {name} of {limit_dbm:g} dBm; "
+                    "lower isr_db or echo_level"
                 )
-        slices_hz = low_hz + (np.arange(_BAND_SLICES) + 0.5) / _BAND_SLICES * (high_hz - low_hz)
-        return -10 * math.log10(np.mean(10 ** (-np.interp(slices_hz, frequencies_hz, losses_db) / 10)))
+        return InputError("isr_db: this is weaker than the source and the attenuators can make; raise it")
+
+    def _check_input(self, peak_dbm: float, field: str) -> None:
+        if peak_dbm + INPUT_MARGIN_DB > self._input_limit_dbm:
+            raise InputError(
+                f"{field}: the radar's input would peak at {peak_dbm:.1f} dBm, which is not {INPUT_MARGIN_DB:g} dB "
+                f"below the bench's limits.radar_input of {self._input_limit_dbm:g} dBm; lower {field}"
+            )
+
+    def _check_echo(self, reach: Reach) -> None:
+        (low_hz, high_hz), (low_dbm, high_dbm) = reach.frequency_hz, reach.level_dbm
+        if not low_hz <= self._echo.carrier_hz <= high_hz:
+            raise InputError(f"radar: carrier: the echo simulator covers {format_hz(low_hz)} to {format_hz(high_hz)}")
+        if not low_dbm <= self.echo_source_dbm <= high_dbm:
+            raise InputError(
+                f"echo_level: this needs {self.echo_source_dbm:g} dBm of the echo simulator, "
+                f"which gives {low_dbm:g} to {high_dbm:g} dBm"
+            )
+
+    def _path_loss_db(self, sections: frozenset[str], band_hz: tuple[float, float]) -> tuple[float, float]:
+        return self._losses.over_band(["interference", *sorted(sections)], band_hz, "frequency")
+
+
+def _attenuation_steps(sections_db: dict[str, int]) -> dict[int, frozenset[str]]:
+    """Each multiple of the step that the sections can make, rising, with the fewest sections that make it."""
+    steps: dict[int, frozenset[str]] = {}
+    for count in range(len(sections_db) + 1):
+        for chosen in itertools.combinations(sections_db, count):
+            if (total_db := sum(sections_db[name] for name in chosen)) % _ATTENUATION_STEP_DB == 0:
+                steps.setdefault(total_db, frozenset(chosen))
+    return dict(sorted(steps.items()))

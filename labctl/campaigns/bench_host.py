@@ -1,23 +1,28 @@
 """A service's hold on its bench: the worker process, the simulator if it has one, and the queue of runs."""
 
+import contextlib
 import logging
+import threading
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from labctl.bench.bench_file import BenchFile
+from labctl.bench.emergency import latch_of, remember
 from labctl.bench.emitters import rf_warning
 from labctl.bench.simulator import Simulator
 from labctl.campaigns.dispatcher import Dispatcher
+from labctl.campaigns.endings import Ending
+from labctl.campaigns.worker_link import WorkerGoneError, WorkerLink, result_of
 from labctl.domain.errors import BenchError, ConflictError
 from labctl.domain.records import BenchState
 from labctl.domain.requests import BenchClaim
 from labctl.domain.states import Status
-from labctl.processes import Child
+from labctl.processes import Child, Message
 from labctl.store.store import Store
 
-_WORKER = "labctl.campaigns.worker"
+_FREE_WITHIN_S = 1
 _log = logging.getLogger("labctl")
 
 
@@ -26,20 +31,25 @@ class BenchHost:
         self, store: Store, choice: Literal["sim"] | Path, owner: str, shared: bool, on_run_end: Callable[[], None]
     ) -> None:
         """`shared` makes it take every run that is queued for this bench, not only its owner's."""
-        self._store, self._owner, self._shared, self._on_run_end = store, owner, shared, on_run_end
+        self._store, self.owner, self._shared, self._on_run_end = store, owner, shared, on_run_end
+        self._training_owner = None if shared else owner
         self._dispatcher = Dispatcher(self._step)
-        self._problems: list[str] = []
+        self._in_use, self._sending = threading.Lock(), threading.Lock()
+        self._activity: str | None = None
+        self._running: int | None = None
+        self._unrecorded: tuple[int, Ending] | None = None
         self._simulator: Simulator | None = None
-        self._worker: Child | None = None
         self._own_simulator = choice == "sim"
+        self.hold: str | None = None  # an operator's reason to start no queued run
+        self._manual_timeouts_s: dict[int, float] = {}
         if isinstance(choice, Path):
             self.file = BenchFile.read(choice)
+        self._worker = WorkerLink(store.home)
         try:
             self._start_processes()
         except BaseException:
             self.close()
             raise
-        self.address = "sim" if self._own_simulator else self.file.address
         self._dispatcher.start()
 
     def check_claim(self, claim: BenchClaim) -> None:
@@ -51,20 +61,82 @@ class BenchHost:
             )
 
     def state(self) -> BenchState:
-        resources = {role: instrument.resource for role, instrument in self.file.instruments}
-        return BenchState(own_simulator=self._own_simulator, resources=resources, problems=self._problems)
+        return BenchState(
+            own_simulator=self._own_simulator,
+            resources={role: entry.resource for role, entry in self.file.instruments.by_role.items()},
+            problems=self._worker.problems,
+            stopped_at=self.latch.since(),
+            held=self.held(),
+            activity=self._activity,
+            progress=self._worker.progress,
+        )
+
+    def held(self) -> str | None:
+        """Why no queued run may start. Whoever paused a run may have a hand on the cables."""
+        if self.latch.is_set():
+            return "an emergency stop is latched; `labctl rearm` clears it"
+        if self.hold:
+            return f"{self.hold}; `labctl bench release` ends that"
+        if self._shared and (paused := self._store.runs.first_with(self.address, Status.PAUSED)):
+            return f"run {paused} is paused; resume or cancel it"
+        return None
+
+    def start_manual(self, add: Callable[[], int], timeout_s: float) -> int:
+        """`add` queues the run. It never waits there, since its RF would come on after the operator had left."""
+        with self._exclusive():
+            waiting = self._shared and self._store.runs.first_with(self.address, Status.QUEUED)
+            if reason := self.held() or (waiting and f"run {waiting} is queued"):
+                raise ConflictError(f"the bench is not free: {reason}")
+            self._manual_timeouts_s[run_id := add()] = timeout_s
+        self.wake()
+        return run_id
 
     def wake(self) -> None:
         self._dispatcher.wake()
 
-    def cancel(self, run_id: int) -> None:
-        """Straight to the worker, not through the database."""
-        if self._worker:
-            self._worker.send({"cancel": run_id})
+    def halt(self, run_id: int | None, status: Status) -> None:
+        """End this run, or with None a check or a calibration. Straight to the worker, not through the database."""
+        if self._activity and self._running == run_id:
+            self._worker.send({"run": run_id, "halt": status})
+
+    def perform(self, activity: str, request: Message) -> Any:
+        """Have the worker do something other than a run, now or not at all."""
+        self.latch.check_clear()
+        with self._exclusive():
+            self._revive()
+            with self._doing(activity, None, request) as reply:
+                return reply()
+
+    def command(self, run_id: int, command: Message) -> Any:
+        """For manual mode. Returns None if that run is not on the bench."""
+        with self._sending:
+            reply = self._worker.ask({"run": run_id, "command": command}) if self._running == run_id else None
+        return reply and result_of(reply)
 
     def close(self) -> None:
         self._dispatcher.close(lambda: self._worker)
         self._end_processes()
+
+    @contextlib.contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        if not self._in_use.acquire(timeout=_FREE_WITHIN_S):
+            raise ConflictError(f"the bench is busy with {self._activity or 'starting its worker'}")
+        try:
+            yield
+        finally:
+            self._in_use.release()
+
+    @contextlib.contextmanager
+    def _doing(self, activity: str, run_id: int | None, request: Message) -> Iterator[Callable[[], Any]]:
+        with self._sending:
+            reply = self._worker.ask(request)
+            self._activity, self._running = activity, run_id
+        try:
+            yield lambda: result_of(reply)
+        finally:
+            with self._sending:
+                self._activity = self._running = None
+                self._worker.abandon(ConflictError(f"{activity} has ended"))
 
     def _children(self) -> list[Child]:
         return [child for child in (self._worker, self._simulator) if child]
@@ -75,38 +147,61 @@ class BenchHost:
 
     def _start_processes(self) -> None:
         """A worker turns RF off as it starts."""
-        self._end_processes()
-        self._worker = Child(_WORKER, str(self._store.home.path))
         if self._own_simulator:
             self._simulator = Simulator()
             self.file = BenchFile.model_validate(tomllib.loads(self._simulator.read_bench_file()))
-        self._worker.send({"bench": self.file.model_dump(), "owner": self._owner, "shared": self._shared})
-        reply = self._worker.receive() or {"error": "the bench worker ended as it started"}
-        if "error" in reply:
-            raise BenchError(reply["error"])
-        self._problems = reply["problems"]
-        if self._problems:
-            _log.warning("RF could not be confirmed off: %s", "; ".join(self._problems))
+        self.address = "sim" if self._own_simulator else self.file.address
+        self.latch = latch_of(self._store.home, None if self._own_simulator else self.file)
+        start = {"owner": self.owner, "training_owner": self._training_owner, "address": self.address}
+        self._worker.start(start | {"bench": self.file.model_dump(mode="json"), "latch": [*map(str, self.latch.paths)]})
+        if not self._own_simulator:
+            remember(self._store.home, self.file)
+        if self._worker.problems:
+            _log.warning("RF could not be confirmed off: %s", "; ".join(self._worker.problems))
+
+    def _revive(self) -> None:
+        if any(child.process.poll() is not None for child in self._children()):
+            self._end_processes()
+            self._worker = WorkerLink(self._store.home)
+            self._start_processes()
 
     def _step(self) -> bool:
-        if any(child.process.poll() is not None for child in self._children()):
-            self._start_processes()
-        run_id = self._store.runs.claim_for_bench(self._owner, self.address, self._shared)
-        if run_id is None or self._worker is None:
-            return False
-        self._worker.send({"run": run_id})
-        if (reply := self._worker.receive()) and "problems" in reply:
-            self._problems = reply["problems"]
-        else:
-            cause = reply["error"] if reply else "the bench worker hung or was killed"
-            self._store.runs.end(run_id, self._owner, Status.INTERRUPTED, self._replace_worker() + cause)
-        self._on_run_end()
+        with self._in_use:
+            self._revive()
+            self._record()
+            if self.held():
+                return False
+            if self._shared and self.file.recovery.resume_after_crash:
+                self._store.runs.requeue_after_crash(self.address)
+            if (run_id := self._store.runs.claim_for_bench(self.owner, self.address, self._shared)) is None:
+                return False
+            self._unrecorded = run_id, self._run(run_id)
+            self._record()
         return True
+
+    def _run(self, run_id: int) -> Ending:
+        # A manual run that this service did not begin has no operator, so it times out at once.
+        request = {"do": "run", "run": run_id, "timeout_s": self._manual_timeouts_s.pop(run_id, 0)}
+        try:
+            with self._doing(f"run {run_id}", run_id, request) as reply:
+                return Ending(**reply())
+        except WorkerGoneError as error:
+            status = Status.STOPPED if self.latch.is_set() else Status.INTERRUPTED
+            return Ending(status=status, message=f"{self._replace_worker()}{error}")
+
+    def _record(self) -> None:
+        """With a full disk this raises, and the queue comes back to it."""
+        if self._unrecorded:
+            run_id, ending = self._unrecorded
+            ending.record(self._store, run_id, self.owner, self._training_owner)
+            self._unrecorded = None
+            self._on_run_end()
 
     def _replace_worker(self) -> str:
         """Returns a warning, unless the new worker confirmed RF off."""
+        self._worker.close()
         try:
-            self._start_processes()
+            self._revive()
         except BenchError as error:
-            self._problems = [str(error)]
-        return f"{rf_warning(self._problems)}. " if self._problems else ""
+            self._worker.problems = [str(error)]
+        return f"{rf_warning(self._worker.problems)}. " if self._worker.problems else ""

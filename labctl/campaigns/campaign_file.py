@@ -2,22 +2,25 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from labctl.campaigns.values import MAX_POINTS, swept
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document
 from labctl.domain.interference import Interference
-from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, format_hz
+from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Seconds, format_hz
 from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import SIGNALS, signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
 
 MAX_WAVEFORMS = 1000
 MAX_ISR_DB = 150
+MAX_REPEATS = 1000
 
 
 class Sweep(Document):
@@ -28,6 +31,7 @@ class Sweep(Document):
     isr_db: Annotated[tuple[float, ...], swept(RATIO)]
     bandwidth_hz: Annotated[tuple[float, ...], swept(FREQUENCY)] | None = Field(None, alias="bandwidth")
     period_s: Annotated[tuple[float, ...], swept(TIME)] | None = Field(None, alias="period")
+    repeats: int | None = Field(None, ge=1, le=MAX_REPEATS)  # by default, the campaign's
 
     @model_validator(mode="after")
     def _check_signal(self) -> Self:
@@ -50,7 +54,7 @@ class Sweep(Document):
         return self.bandwidth_hz or (0.0,), periods_s, self.frequency_hz, self.isr_db
 
     @property
-    def points(self) -> int:
+    def combinations(self) -> int:
         return math.prod(map(len, self._axes))
 
     @property
@@ -60,6 +64,15 @@ class Sweep(Document):
     def settings(self) -> Iterator[Interference]:
         for bandwidth_hz, period_s, frequency_hz, isr_db in itertools.product(*self._axes):
             yield Interference(self.signal, frequency_hz, isr_db, bandwidth_hz, period_s)
+
+
+class ReferencePolicy(Document):
+    """When to capture with the interference off, and how far such a capture may stray."""
+
+    before: int = Field(4, ge=3, le=100)
+    every: int = Field(50, ge=1)
+    drift_qf: float = Field(0.03, gt=0, le=1)
+    drift_db: Decibels = Field(0.5, gt=0, le=100)
 
 
 class Campaign(Document):
@@ -73,6 +86,10 @@ class Campaign(Document):
     retrain: bool = True
     clock_offset_ppm: float = Field(10.0, ge=-1000, le=1000)
     synchronise: bool = True
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS)
+    dwell_s: Seconds = Field(0.0, alias="dwell", ge=0, le=3600)
+    keep_raw: bool = False
+    references: ReferencePolicy = ReferencePolicy()
     sweeps: tuple[Sweep, ...] = Field(alias="sweep", max_length=10_000)
 
     @model_validator(mode="after")
@@ -87,4 +104,26 @@ class Campaign(Document):
 
     @property
     def points(self) -> int:
-        return sum(sweep.points for sweep in self.sweeps)
+        return sum(sweep.combinations * (sweep.repeats or self.repeats) for sweep in self.sweeps)
+
+    def settings(self) -> Iterator[tuple[int, Interference, int]]:
+        """Each point's sweep, counted from 1, its setting, and how many points before it have that setting."""
+        # Only the settings that are listed twice are remembered, so memory does not grow as a run goes on.
+        hashes = np.fromiter((hash(setting) for sweep in self.sweeps for setting in sweep.settings()), np.int64)
+        values, counts = np.unique(hashes, return_counts=True)
+        listed_twice, earlier = set(values[counts > 1].tolist()), Counter[Interference]()
+        for number, sweep in enumerate(self.sweeps, 1):
+            repeats = sweep.repeats or self.repeats
+            for setting in sweep.settings():
+                for repeat in range(earlier[setting], earlier[setting] + repeats):
+                    yield number, setting, repeat
+                if hash(setting) in listed_twice:
+                    earlier[setting] += repeats
+
+    def setting_row(self, setting: Interference, repeat: int) -> dict[str, object]:
+        """As it is stored and exported."""
+        return vars(setting) | {
+            "delta_f_hz": setting.frequency_hz - self.radar.carrier_hz,
+            "overlap_hz": setting.overlap_hz(self.radar.working_band_hz),
+            "repeat": repeat,
+        }

@@ -1,12 +1,12 @@
 """A campaign on a bench, as the list of its points. Planning touches no instrument."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.level_plan import LevelPlan
+from labctl.bench.level_plan import EchoSignal, LevelPlan, Reaches
+from labctl.bench.losses import Losses
 from labctl.bench.stimulus import Stimulus
 from labctl.campaigns.campaign_file import Campaign
 from labctl.domain.errors import InputError
@@ -15,50 +15,76 @@ from labctl.sar.geometry import Capture
 from labctl.sar.signals import SIGNALS
 from labctl.sar.signals.waveform import Waveform, WaveformRequest
 
+_LIKELY_CREST_DB = 12  # only for choosing the attenuation; limits are checked against the true one
+
 
 @dataclass(frozen=True)
 class PlannedPoint:
     index: int
     stimulus: Stimulus
+    repeat: int
     tag: int
 
 
 class Plan:
-    def __init__(self, campaign: Campaign, bench: BenchFile, echo_crest_db: float = 0.0) -> None:
-        """The echo's crest factor is known only once it has been synthesised."""
-        self._campaign, self.capture = campaign, Capture.of(campaign.radar)
-        stated_dbm = campaign.echo_level_dbm
+    def __init__(
+        self,
+        campaign: Campaign,
+        bench: BenchFile,
+        losses: Losses,
+        echo_crest_db: float = 0.0,
+        reaches: Reaches | None = None,
+    ) -> None:
+        """The echo's crest factor is known only once it is synthesised, and the reaches once the instruments answer."""
+        self.campaign, self.capture, self._reaches = campaign, Capture.of(campaign.radar), reaches
+        stated_dbm, radar, sweeps = campaign.echo_level_dbm, campaign.radar, campaign.sweeps
         self.echo_level_dbm = bench.echo_level_dbm if stated_dbm is None else stated_dbm
-        self.levels = LevelPlan(bench, campaign.radar.carrier_hz, self.echo_level_dbm, echo_crest_db)
+        echo = EchoSignal(radar.carrier_hz, radar.bandwidth_hz, self.echo_level_dbm, echo_crest_db)
+        self.levels = LevelPlan(bench, losses, echo, reaches)
+        self.levels.suit(
+            min(min(sweep.isr_db) for sweep in sweeps),
+            max(max(sweep.isr_db) + _LIKELY_CREST_DB * SIGNALS[sweep.signal].has_bandwidth for sweep in sweeps),
+        )
         self._waveform = lru_cache(maxsize=4)(self._make_waveform)
 
-    def check(self, also: Callable[[Stimulus], None] = lambda stimulus: None) -> None:
-        """Raise an InputError for the first point that a limit forbids, or that `also` refuses."""
-        for number, sweep in enumerate(self._campaign.sweeps, 1):
+    def stimuli(self) -> Iterator[Stimulus]:
+        """Each listed setting in order. Raises InputError at the first that a limit forbids."""
+        for number, sweep in enumerate(self.campaign.sweeps, 1):
             for setting in sweep.settings():
-                try:
-                    also(self._stimulus(setting))
-                except InputError as error:
-                    raise InputError(f"sweep[{number}].{error} (at {setting})") from None
+                yield self._checked(number, setting)
 
-    def points(self) -> Iterator[PlannedPoint]:
-        repeats: Counter[Interference] = Counter()
-        settings = (setting for sweep in self._campaign.sweeps for setting in sweep.settings())
-        for index, setting in enumerate(settings):
-            yield PlannedPoint(
-                index, self._stimulus(setting), capture_tag(self._campaign.seed, setting, repeats[setting])
-            )
-            repeats[setting] += 1
+    def check(self) -> None:
+        for _ in self.stimuli():
+            pass
 
-    def _stimulus(self, setting: Interference) -> Stimulus:
+    def points(self, but: Container[int] = ()) -> Iterator[PlannedPoint]:
+        """Each is checked against the limits again as it is made."""
+        for index, (number, setting, repeat) in enumerate(self.campaign.settings()):
+            if index not in but:
+                yield self.point(index, self._checked(number, setting), repeat)
+
+    def point(self, index: int, stimulus: Stimulus, repeat: int) -> PlannedPoint:
+        return PlannedPoint(index, stimulus, repeat, capture_tag(self.campaign.seed, stimulus.setting, repeat))
+
+    def stimulus(self, setting: Interference) -> Stimulus:
         request, waveform = self._waveform(setting.signal, setting.bandwidth_hz, setting.period_s)
-        start = SIGNALS[setting.signal].start_s if self._campaign.synchronise else None
-        start_s = start(request, setting.frequency_hz - self._campaign.radar.carrier_hz) if start else None
-        return Stimulus(setting, self.levels.levels(setting, waveform.crest_db if waveform else 0.0), waveform, start_s)
+        start = SIGNALS[setting.signal].start_s if self.campaign.synchronise else None
+        start_s = start(request, setting.frequency_hz - self.campaign.radar.carrier_hz) if start else None
+        levels = self.levels.levels(setting, waveform.crest_db if waveform else 0.0)
+        stimulus = Stimulus(setting, levels, waveform, start_s, self.campaign.dwell_s)
+        if self._reaches:
+            stimulus.check(self._reaches.source)
+        return stimulus
+
+    def _checked(self, sweep_number: int, setting: Interference) -> Stimulus:
+        try:
+            return self.stimulus(setting)
+        except InputError as error:
+            raise InputError(f"sweep[{sweep_number}].{error} (at {setting})") from None
 
     def _make_waveform(
         self, signal: str, bandwidth_hz: float, period_s: float
     ) -> tuple[WaveformRequest, Waveform | None]:
-        campaign, make = self._campaign, SIGNALS[signal].waveform
+        campaign, make = self.campaign, SIGNALS[signal].waveform
         request = WaveformRequest(bandwidth_hz, period_s, self.capture, campaign.clock_offset_ppm, campaign.seed)
         return request, make(request) if make else None

@@ -1,134 +1,163 @@
-"""The bench worker: the process that owns the instruments, and that leaves RF off however a run ends."""
+"""The bench worker: the process that owns the instruments, and that leaves RF off however a task ends."""
 
-import logging
+import contextlib
 import queue
 import signal
 import sys
 import threading
-from dataclasses import dataclass
+import time
 from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
-from labctl.bench.bench import Bench
+from labctl.bench import calibration
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.emitters import rf_warning, silence_bench
+from labctl.bench.emitters import StoppedError, rf_warning, silence_bench
+from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
+from labctl.bench.rack import SWEEP_ROLES
+from labctl.bench.rig import Rig
+from labctl.bench.scpi_log import ScpiLog
 from labctl.bench.watchdog import Watchdog
-from labctl.campaigns.runner import sweep
-from labctl.domain.errors import LabctlError
+from labctl.campaigns.endings import Ending
+from labctl.campaigns.tasks import Task, failure
+from labctl.domain.errors import BenchError, ConflictError, LabctlError
 from labctl.domain.states import Status
 from labctl.home import Home
-from labctl.processes import Parent
+from labctl.processes import Message, Parent
 from labctl.store.store import Store
 
 _RETRY_RF_OFF_S = 5
-_UPLOAD_ALLOWANCE_S = 60
-_SET_UP_ALLOWANCE_S = 1800  # to synthesise the largest echo and send it over the slowest link, with RF off
-_log = logging.getLogger("labctl")
-
-
-@dataclass
-class _Task:
-    run_id: int
-    bench: Bench
-    stopped_as: Status | None = None
-
-    def stop(self, status: Status) -> None:
-        self.stopped_as = self.stopped_as or status
-        self.bench.emitters.stop()
+_LATCH_POLL_S = 0.02
+_BETWEEN_EXCHANGES_S = 45  # to score and store an image, with the database's longest wait for a lock
 
 
 class _Worker:
-    def __init__(self, parent: Parent, store: Store, bench: BenchFile, owner: str, shared: bool) -> None:
-        self._parent, self._store, self._bench, self._owner, self._shared = parent, store, bench, owner, shared
-        self._watchdog = Watchdog(bench)
-        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
-        self._task: _Task | None = None
+    def __init__(self, parent: Parent, store: Store, bench: BenchFile, start: Message) -> None:
+        self._parent, self._store, self._bench, self._address = parent, store, bench, start["address"]
+        self._owner, self._training_owner = start["owner"], start["training_owner"]
+        self._latch = Latch(tuple(map(Path, start["latch"])))
+        self._watchdog = Watchdog(bench, self._latch)
+        self._requests: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._lock = threading.RLock()  # over the next three
+        self._task: Task | None = None
+        self._early: list[Message] = []  # for a task that has been asked for and has not begun
+        self._closing = False
         self._unsafe = False  # RF that this worker switched on is not confirmed off
 
     def serve(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: threading.Thread(target=self._shut_down).start())
         threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._watch_latch, daemon=True).start()
         problems = self._silence()
-        self._parent.send({"problems": problems})
         while True:
             try:
-                task = self._tasks.get(timeout=_RETRY_RF_OFF_S if problems else None)
+                request = self._requests.get(timeout=_RETRY_RF_OFF_S if problems else None)
             except queue.Empty:
                 problems = self._silence()
                 continue
-            if task is None:
+            if request is None:
                 return
-            problems = self._execute(task)
+            problems = self._execute(request)
 
     def _listen(self) -> None:
-        """On its own thread, so that a stop does not wait for the capture in progress."""
+        """On its own thread, so that a halt does not wait for the capture in progress."""
         while message := self._parent.receive():
-            if "run" in message:
-                self._task = _Task(message["run"], Bench(self._bench))
-                self._tasks.put(self._task)
-            elif self._task and self._task.run_id == message["cancel"]:
-                self._task.stop(Status.CANCELLED)
+            if "do" in message:
+                with self._lock:
+                    self._early.clear()
+                self._requests.put(message)
+            else:
+                self._deliver(message)
         self._shut_down()
 
-    def _shut_down(self) -> None:
-        self._tasks.put(None)
-        if self._task:
-            self._task.stop(Status.INTERRUPTED)
+    def _deliver(self, message: Message) -> None:
+        with self._lock:
+            if (task := self._task) is None or task.run_id != message["run"]:
+                self._early.append(message)
+            elif "command" in message:
+                task.command(message)
+            elif not task.halted_as:
+                task.halted_as = Status(message["halt"])
+                threading.Thread(target=self._halt, args=(task, task.halted_as)).start()
 
-    def _patience_s(self, capture_s: float = 0.0) -> float:
-        """Longer than any step can take when each instrument in turn times out and is asked why."""
-        return capture_s + _UPLOAD_ALLOWANCE_S + 2 * sum(entry.timeout_s for _, entry in self._bench.instruments)
+    def _watch_latch(self) -> None:
+        while True:
+            time.sleep(_LATCH_POLL_S)
+            if (task := self._task) and not task.halted_as and self._latch.is_set():
+                self._halt(task, Status.STOPPED)
+
+    def _halt(self, task: Task, status: Status) -> None:
+        if not task.halt(status) and status == Status.STOPPED:
+            with self._lock:
+                if task is self._task and not self._unsafe:
+                    self._watchdog.stand_down()
+
+    def _shut_down(self) -> None:
+        with self._lock:
+            self._closing, task = True, self._task
+        self._requests.put(None)
+        if task:
+            task.halt(Status.INTERRUPTED)
+
+    def _expect(self, seconds: float) -> None:
+        self._watchdog.expect(seconds + _BETWEEN_EXCHANGES_S)
 
     def _silence(self) -> list[str]:
+        self._expect(_BETWEEN_EXCHANGES_S)
         problems = silence_bench(self._bench)
-        self._tell_watchdog(self._unsafe and bool(problems))
+        self._settle(problems, self._unsafe and bool(problems))
         return problems
 
-    def _tell_watchdog(self, unsafe: bool) -> None:
+    def _settle(self, problems: list[str], unsafe: bool) -> None:
         self._unsafe = unsafe
-        if unsafe:
-            self._watchdog.expect_within(self._patience_s(_RETRY_RF_OFF_S))
-        else:
+        if not unsafe:
             self._watchdog.stand_down()
-
-    def _execute(self, task: _Task) -> list[str]:
-        """Run to an end, and return what kept RF from being confirmed off."""
-        bench, runs = task.bench, self._store.runs
-        status, message, retrain = Status.FINISHED, "", False
-        try:
-            self._watchdog.expect_within(_SET_UP_ALLOWANCE_S)
-            run = runs.detail(task.run_id)
-            retrain = run.campaign["retrain"]
-            sweep(self._store, bench, run, lambda: self._watchdog.expect_within(self._patience_s(bench.capture_s)))
-        except Exception as error:
-            stopped = task.stopped_as
-            status, message = (stopped, f"{stopped} before its end") if stopped else (Status.FAILED, _explain(error))
-        finally:
-            problems = bench.close()
-        if problems:
-            status, message = Status.FAILED, f"{rf_warning(problems)}. {message}".strip()
-        if problems or not self._unsafe:
-            self._tell_watchdog(bool(problems))
-        else:
-            problems = self._silence()
-        if status == Status.FINISHED:
-            runs.finish(task.run_id, self._owner, retrain, None if self._shared else self._owner)
-        else:
-            runs.end(task.run_id, self._owner, status, message)
         self._parent.send({"problems": problems})
+
+    def _begin(self, request: Message, log: ScpiLog) -> Task:
+        roles = calibration.ROLES if request["do"] == "calibrate" else SWEEP_ROLES
+        task = Task(request, Rig(self._bench, roles, log, self._latch), self._parent.send)
+        self._watchdog.arm(_BETWEEN_EXCHANGES_S)
+        with self._lock:
+            self._task, early, self._early = task, self._early, []
+            if self._closing:
+                task.halt(Status.INTERRUPTED)
+            for message in early:
+                self._deliver(message)
+        return task
+
+    def _execute(self, request: Message) -> list[str]:
+        """Do the task, and return what kept RF from being confirmed off."""
+        task, problems, reply, run_id = None, list[str](), Message(), request.get("run")
+        path = self._store.scpi_log(run_id) if run_id else self._store.scpi_log(0).with_name(f"{request['do']}.log")
+        with contextlib.closing(ScpiLog(path, self._expect)) as log:
+            try:
+                task = self._begin(request, log)
+                reply, status = {"result": task.perform(self._store, self._address)}, Status.FINISHED
+            except Exception as error:
+                halted = (task and task.halted_as) or (Status.STOPPED if isinstance(error, StoppedError) else None)
+                status = halted or Status.FAILED
+                reply = failure(ConflictError(f"{status} before its end") if halted else error)
+            finally:
+                problems = task.rig.close() if task else []
+                with self._lock:
+                    self._task = None
+        if self._unsafe and not problems:
+            problems = self._silence()
+        else:
+            self._settle(problems, bool(problems))
+        if problems:
+            status, reply = Status.FAILED, failure(BenchError(f"{rf_warning(problems)}. {reply.get('error', '')}"))
+        if run_id:
+            ending = Ending(status=status, message=(reply.get("error") or reply["result"]).strip())
+            reply = {"result": ending.model_dump()}
+            # The parent records it too, and keeps trying. This is for when the parent has gone.
+            with contextlib.suppress(OSError, OperationalError):
+                ending.record(self._store, run_id, self._owner, self._training_owner)
+        self._parent.send({"id": request["id"]} | reply)
         return problems
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, LabctlError):
-        return str(error)
-    if isinstance(error, OSError | OperationalError):
-        return f"results could not be stored: {getattr(error, 'orig', error)}"
-    _log.error("a run failed unexpectedly", exc_info=error)
-    return f"internal error: {error!r}"
 
 
 def main() -> None:
@@ -137,8 +166,8 @@ def main() -> None:
         return
     bench = BenchFile.model_validate(start["bench"])
     try:
-        with hold_instruments(bench):
-            _Worker(parent, Store(Home(Path(sys.argv[1]))), bench, start["owner"], start["shared"]).serve()
+        with hold_instruments(bench.resources()):
+            _Worker(parent, Store(Home(Path(sys.argv[1]))), bench, start).serve()
     except LabctlError as error:
         parent.send({"error": str(error)})
 

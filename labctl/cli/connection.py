@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,6 +37,11 @@ def connect(bench: BenchChoice = None) -> Iterator[Client]:
     home = Home.from_environment()
     with Client.find(home) or own_service(home, bench) as client:
         yield client
+
+
+def connect_without_instruments(bench: BenchChoice) -> AbstractContextManager[Client]:
+    """For work that needs only the bench's file. A simulator has to start, to have one."""
+    return connect("sim" if bench == "sim" else None)
 
 
 @contextmanager

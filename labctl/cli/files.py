@@ -16,16 +16,20 @@ def score(
         Scale,
         typer.Option(help="What the pixels hold, unless they are 8-bit."),
     ] = "auto",
+    register: Annotated[bool, typer.Option(help="Undo a shift of the image, where it is clear.")] = True,
     as_json: Json = False,
 ) -> None:
     """Score an image against a reference."""
     from labctl.operations.image_files import score_files
     from labctl.scoring.quality import DEFAULT_PROFILE
 
-    metrics = score_files(reference, image, scale)
-    qf = DEFAULT_PROFILE.qf(metrics)
+    compared = score_files(reference, image, scale, register)
+    qf, (rows, columns) = DEFAULT_PROFILE.qf(metrics := compared.metrics), compared.shift or (None, None)
     text = f"Qf {qf:.4f}  PCC {metrics.pcc:.4f}  SSIM {metrics.ssim:.4f}  PSNR {metrics.psnr_db:.2f} dB"
-    show(as_json, vars(metrics) | {"qf": qf, "scoring_profile": DEFAULT_PROFILE.name}, text)
+    text += f"\nA shift of {rows} rows and {columns} columns was undone." if rows or columns else ""
+    text += "\nThe image looks autoscaled, so Qf is not that of a fixed gain." if compared.autoscaled else ""
+    observed = {"shift_rows": rows, "shift_columns": columns, "autoscaled": compared.autoscaled}
+    show(as_json, vars(metrics) | {"qf": qf, "scoring_profile": DEFAULT_PROFILE.name} | observed, text)
 
 
 def focus(

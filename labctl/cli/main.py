@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from labctl import __version__
-from labctl.cli import demo, files, models, runs, serving
+from labctl.cli import bench, demo, files, manual, models, results, runs, safety, serving
 from labctl.cli.output import show_failure
 from labctl.domain.errors import LabctlError
 
@@ -24,12 +24,18 @@ for command in (
     serving.token,
     runs.run,
     runs.resume,
+    runs.pause,
     runs.cancel,
-    runs.runs,
-    runs.show,
-    runs.export,
-    runs.image,
-    runs.report,
+    safety.stop,
+    safety.rearm,
+    manual.manual,
+    results.runs,
+    results.show,
+    results.export,
+    results.image,
+    results.report,
+    results.log,
+    results.annotate,
     models.train,
     models.models,
     models.predict,
@@ -37,6 +43,7 @@ for command in (
     files.focus,
 ):
     app.command()(command)
+app.add_typer(bench.app, name="bench")
 
 
 @app.callback(invoke_without_command=True)

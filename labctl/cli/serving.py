@@ -11,6 +11,7 @@ import typer
 
 from labctl.cli.connection import BenchFile, Sim, bench_choice
 from labctl.cli.output import Json, note, show
+from labctl.domain.choices import CaptureRoute, SimulatedSource
 from labctl.domain.errors import BenchError
 
 
@@ -35,17 +36,36 @@ def serve(
 
 def sim(
     write_bench: Annotated[Path, typer.Option(metavar="FILE", help="The bench file to write, once they listen.")],
-    port: Annotated[int, typer.Option(min=0, max=65532, help="The first of four ports. 0 takes any free ones.")] = 0,
+    port: Annotated[int, typer.Option(min=0, max=65531, help="The first of five ports. 0 takes any free ones.")] = 0,
+    source: Annotated[SimulatedSource, typer.Option(help="Which generator.")] = "rs-smw200a",
+    capture: Annotated[CaptureRoute, typer.Option(help="How the radar delivers its captures.")] = "image",
+    fault: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE:KIND[@CAPTURE][+SECONDS]", help="A fault to inject.")
+    ] = None,
+    fault_rate: Annotated[float, typer.Option(min=0, max=1, help="The share of messages that meet a mishap.")] = 0,
+    seed: Annotated[int, typer.Option(help="Of those mishaps.")] = 0,
+    log: Annotated[Path | None, typer.Option(metavar="FILE", help="Append each change of RF to this file.")] = None,
     as_json: Json = False,
 ) -> None:
     """Serve the simulated instruments, for labctl or any VISA client."""
     from labctl.bench.simulator import Simulator
+    from labctl.domain.simulation import Simulation
     from labctl.operations.simulated_bench import check_replaceable, write_bench_file
 
     check_replaceable(write_bench)
-    with contextlib.closing(Simulator(port)) as simulator:
+    simulation = Simulation(
+        first_port=port,
+        source=source,
+        capture=capture,
+        folder=write_bench.resolve().with_name(f"{write_bench.stem}-images") if capture == "folder" else None,
+        faults=fault or [],
+        fault_rate=fault_rate,
+        seed=seed,
+        log=log,
+    )
+    with contextlib.closing(Simulator(simulation)) as simulator:
         resources = write_bench_file(write_bench, simulator.read_bench_file())
-        text = "".join(f"{role:<9}{resource}\n" for role, resource in resources.items())
+        text = "".join(f"{role:<13}{resource}\n" for role, resource in resources.items())
         result = {"bench": write_bench.resolve(), "resources": resources}
         text += f"Wrote {write_bench}. Press Ctrl-C to stop."
         if not _until_stopped(lambda: simulator.process.poll() is None, lambda: show(as_json, result, text)):

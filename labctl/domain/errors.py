@@ -19,3 +19,7 @@ class ConflictError(LabctlError):
 
 class BenchError(LabctlError):
     """An instrument failed, or is not what the bench file says."""
+
+
+class BenchSignalError(BenchError):
+    """The instruments answer, but cannot make the signal that was asked for. Another setting may still work."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from labctl.domain.states import Origin, Outcome, Status
+from labctl.domain.states import Origin, Outcome, Stage, Status
 
 
 class Record(BaseModel):
@@ -18,9 +18,14 @@ class Run(Record):
     name: str
     status: Status
     origin: Origin | None  # known once the instruments have been identified
-    points_done: int
+    points_done: int  # those with a Qf
     points_total: int
     message: str
+    warnings: list[str]
+    manual: bool
+    scheduled: bool
+    clean_qf: float | None  # the mean over the references, which is the best that any point can score
+    clean_qf_spread: float | None  # their standard deviation
     training: int | None  # the retraining that followed it
     created_at: datetime
     started_at: datetime | None
@@ -32,6 +37,19 @@ class RunDetail(Run):
     inputs: dict[str, str]  # artefacts
     context: str | None  # equal for runs whose scores can be pooled
     provenance: dict[str, Any] | None
+    outcomes: dict[Outcome, int]
+
+
+class ReferenceCapture(Record):
+    id: int
+    tag: int
+    stage: Stage
+    points_before: int
+    passed: bool
+    qf: float | None  # this and the gain are against the run's first reference; None for that one, or with no image
+    gain_db: float | None
+    artefact: str  # empty with no image
+    captured_at: datetime
 
 
 class SarPoint(Record):
@@ -44,18 +62,27 @@ class SarPoint(Record):
     delta_f_hz: float
     overlap_hz: float
     isr_db: float
-    pcc: float
-    ssim: float
-    psnr_db: float
-    qf: float
+    pcc: float | None = None
+    ssim: float | None = None
+    psnr_db: float | None = None
+    qf: float | None = None
     outcome: Outcome
-    origin: Origin
+    origin: Origin | None
     period_s: float
-    ssim_global: float
+    repeat: int = 0
+    ssim_global: float | None = None
     scoring_profile: str
-    source_level_dbm: float
-    attenuation_db: int
-    captured_at: datetime
+    clean_qf: float | None
+    clean_qf_spread: float | None
+    shift_rows: int | None = None
+    shift_columns: int | None = None
+    autoscaled: bool | None = None
+    input_dbm: float | None = None  # requested, at the radar's input
+    source_level_dbm: float | None = None  # commanded
+    read_back_dbm: float | None = None
+    attenuation_db: int | None = None
+    captured_at: datetime | None = None
+    note: str = ""
 
 
 class Training(Record):
@@ -123,3 +150,47 @@ class BenchState(Record):
     own_simulator: bool
     resources: dict[str, str]
     problems: list[str]  # why RF could not be confirmed off, when last tried
+    stopped_at: datetime | None  # of the emergency stop that is latched
+    held: str | None  # why no queued run starts
+    activity: str | None
+    progress: tuple[int, int] | None  # of a calibration
+
+
+class StopResult(Record):
+    confirmed_off: dict[str, str]  # the emitters' addresses; empty if no bench is known or there are problems
+    problems: list[str]
+
+
+class Check(Record):
+    name: str
+    passed: bool | None  # None if it does not apply, or an earlier failure kept it from being tried
+    detail: str
+
+
+class BenchReport(Record):
+    passed: bool
+    checks: list[Check]
+
+
+class Estimate(Record):
+    """What a campaign would take."""
+
+    points: int
+    references: int
+    duration_s: float
+    duration_basis: str
+    disk_bytes: int
+    free_bytes: int
+    input_peak_dbm: float
+    input_limit_dbm: float
+    source_peak_dbm: float
+    relay_moves: int  # between its first point and its last
+    warnings: list[str]
+
+
+class ManualState(Record):
+    setting: dict[str, Any]
+    input_dbm: float
+    read_back_dbm: float
+    timeout_s: float  # with no command for this long, RF goes off and the run ends
+    point: int | None  # the index of the capture that this command made

@@ -9,13 +9,12 @@ from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
 from labctl.sar.images import Pixels, png_bytes, read_npy, read_pixels, resolve_scale, to_amplitude
 from labctl.scoring.grey import GreyScale
-from labctl.scoring.metrics import Metrics
-from labctl.scoring.quality import Scorer
+from labctl.scoring.quality import Comparison, Scorer
 
 _IMAGE_SUFFIXES = (".npy", ".png", ".tif", ".tiff")
 
 
-def score_files(reference_path: Path, image_path: Path, scale: Scale) -> Metrics:
+def score_files(reference_path: Path, image_path: Path, scale: Scale, register: bool = True) -> Comparison:
     reference, image = (read_pixels(path, path.name) for path in (reference_path, image_path))
     if (reference.dtype == np.uint8) != (image.dtype == np.uint8) and not _on_grey_scale(reference, image):
         raise InputError(
@@ -23,10 +22,11 @@ def score_files(reference_path: Path, image_path: Path, scale: Scale) -> Metrics
             "so their levels cannot be compared; save both the same way"
         )
     if np.uint8 in (reference.dtype, image.dtype):
-        return Scorer(reference.astype(np.uint8))(image.astype(np.uint8))
+        return Scorer(reference.astype(np.uint8), register=register)(image.astype(np.uint8))
     # Interference can lift an image in dB above 0, so the reference decides for both.
     scale = resolve_scale(reference, scale, reference_path.name)
-    return Scorer(to_amplitude(reference, scale, reference_path.name))(to_amplitude(image, scale, image_path.name))
+    scorer = Scorer(to_amplitude(reference, scale, reference_path.name), register=register)
+    return scorer(to_amplitude(image, scale, image_path.name))
 
 
 def _on_grey_scale(*images: Pixels) -> bool:

@@ -11,7 +11,8 @@ from labctl.domain.interference import Interference
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Model, PredictedTable, Prediction
 from labctl.domain.requests import Query
-from labctl.operations.tables import csv_text, read_signal_table
+from labctl.operations.signal_table import read_signal_table
+from labctl.operations.tables import csv_text
 from labctl.predict.features import Inputs
 from labctl.predict.predictor import Predictor
 from labctl.sar.signals import signal_named

@@ -3,11 +3,12 @@
 import time
 from typing import TYPE_CHECKING, Self
 
+from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import Run, Training
-from labctl.domain.requests import BenchClaim, RunRequest, TrainingRequest
+from labctl.domain.records import Run, StopResult, Training
+from labctl.domain.requests import BenchClaim, TrainingRequest
 from labctl.domain.states import Status
 from labctl.home import Home
 from labctl.operations.training_data import choose_runs
@@ -17,10 +18,12 @@ from labctl.store.store import Store
 
 # SciPy and PyVISA would add half a second to every command that needs no bench.
 if TYPE_CHECKING:
+    from labctl.bench.bench_file import BenchFile
     from labctl.campaigns.bench_host import BenchHost
+    from labctl.operations.run_control import RunControl
 
 
-_CANCEL_WAIT_S = 30
+_HALT_WAIT_S = 30
 
 
 class Service:
@@ -50,35 +53,54 @@ class Service:
         self._interrupt_orphans()
         self.store.engine.dispose()
 
-    def submit(self, request: RunRequest) -> Run:
-        from labctl.operations.submission import prepare
+    def host(self, claim: BenchClaim | None = None) -> "BenchHost":
+        if self.bench is None:
+            raise ConflictError("there is no bench; give --sim or --bench FILE")
+        self.bench.check_claim(claim or BenchClaim())
+        return self.bench
 
-        bench = self._claimed_bench(request)
-        campaign, inputs = prepare(self.store, bench.file, request)
-        run_id = self.store.runs.add(campaign.model_dump(), inputs, campaign.points, bench.address, self._queue_for)
-        bench.wake()
-        return self.store.runs.get(run_id)
+    def bench_meant(self, claim: BenchClaim) -> tuple["BenchFile", str]:
+        """Its file and its address, for work that needs no instrument, and so no hold on the bench."""
+        from labctl.bench.bench_file import BenchFile
 
-    def resume(self, run_id: int, claim: BenchClaim) -> Run:
-        bench, runs = self._claimed_bench(claim), self.store.runs
+        if self.bench is None and isinstance(claim.bench, dict):
+            return (file := BenchFile.parse(claim.bench, "bench file")), file.address
+        return (host := self.host(claim)).file, host.address
+
+    def control(self, claim: BenchClaim | None = None) -> "RunControl":
+        from labctl.operations.run_control import RunControl
+
         self._interrupt_orphans()
-        if not runs.requeue(runs.get(run_id).id, bench.address, self._queue_for):
-            raise ConflictError(f"run {run_id} is {runs.get(run_id).status}, so there is nothing to resume")
-        bench.wake()
-        return runs.get(run_id)
+        return RunControl(self.store, self.host(claim), self._queue_for)
 
-    def cancel(self, run_id: int) -> Run:
-        """Returns once the run has ended. Cancelling a run that has ended changes nothing."""
+    def halt(self, run_id: int, status: Status) -> Run:
+        """Cancel or pause. Returns once the run has ended. One that had ended already stays as it is."""
         if self.bench:
-            self.bench.cancel(run_id)
-        runs, deadline = self.store.runs, time.monotonic() + _CANCEL_WAIT_S
-        runs.cancel_queued(runs.get(run_id).id)
-        while (run := runs.get(run_id)).status == Status.RUNNING and time.monotonic() < deadline:
+            self.bench.halt(run_id, status)
+        runs, deadline = self.store.runs, time.monotonic() + _HALT_WAIT_S
+        if runs.get(run_id).status != Status.RUNNING:
+            runs.end_waiting(run_id, status)
+        while (run := runs.get(run_id)).status.active and time.monotonic() < deadline:
             if not self.bench or runs.owner(run_id) != self._owner.id:
                 raise ConflictError(f"run {run_id} belongs to another labctl command; press Ctrl-C there")
-            self.bench.cancel(run_id)  # again, in case it was only just leaving the queue
+            self.bench.halt(run_id, status)  # again, in case it was only just leaving the queue
             time.sleep(0.02)
+        if self.bench:
+            self.bench.wake()  # a paused run may have been holding the queue
         return run
+
+    def abort(self) -> None:
+        self.host().halt(None, Status.CANCELLED)
+
+    def stop(self) -> StopResult:
+        from labctl.bench.emergency import emergency_stop
+
+        return emergency_stop(self._latch(), self.bench.file if self.bench else None)
+
+    def rearm(self) -> None:
+        self._latch().clear()
+        if self.bench:
+            self.bench.wake()
 
     def train(self, request: TrainingRequest) -> Training:
         chosen = request.model_copy(update={"runs": [run.id for run in choose_runs(self.store, request)]})
@@ -86,11 +108,8 @@ class Service:
         self._trainings.wake()
         return self.store.trainings.get(training_id)
 
-    def _claimed_bench(self, claim: BenchClaim) -> "BenchHost":
-        if self.bench is None:
-            raise ConflictError("there is no bench; give --sim or --bench FILE")
-        self.bench.check_claim(claim)
-        return self.bench
+    def _latch(self) -> Latch:
+        return self.bench.latch if self.bench else Latch.of(self.store.home)
 
     def _interrupt_orphans(self) -> None:
         unsafe = (

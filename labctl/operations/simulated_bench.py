@@ -13,7 +13,9 @@ def check_replaceable(path: Path) -> None:
     if not path.exists() or not path.stat().st_size:
         return
     instruments = read_toml(path).get("instruments")
-    entries = list(instruments.values()) if isinstance(instruments, dict) else []
+    entries = (
+        [entry for entry in instruments.values() if "SIM0" not in str(entry)] if isinstance(instruments, dict) else []
+    )
     if not entries or not all("::127.0.0.1::" in str(entry) for entry in entries):
         raise InputError(f"{path} is not a simulated bench's file, so it will not be overwritten; choose another name")
 

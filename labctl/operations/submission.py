@@ -1,41 +1,64 @@
 """Checks a submitted campaign against the bench, before it is queued."""
 
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
 from labctl.bench.bench_file import BenchFile
+from labctl.bench.losses import Losses
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
 from labctl.domain.documents import read_toml
 from labctl.domain.errors import InputError, NotFoundError
-from labctl.domain.requests import RunRequest
+from labctl.domain.requests import CampaignRequest
 from labctl.sar import scenes
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
 
 
-def prepare(store: Store, bench: BenchFile, request: RunRequest) -> tuple[Campaign, dict[str, str]]:
+def prepare(
+    store: Store, bench: BenchFile, losses: Losses, request: CampaignRequest
+) -> tuple[Campaign, dict[str, str]]:
     """The campaign with nothing left to default or to look up, and the artefacts that it needs."""
+    campaign = read_campaign(store, request)
+    with naming(request):
+        plan = Plan(campaign, bench, losses)
+        plan.check()
+    return campaign.model_copy(update={"echo_level_dbm": plan.echo_level_dbm}), store_scene(store, campaign, request)
+
+
+@contextlib.contextmanager
+def naming(request: CampaignRequest) -> Iterator[None]:
+    """Puts the campaign's name before a refusal."""
     try:
-        uploads = {name: store.artefacts.path(upload) for name, upload in request.files.items()}
+        yield
+    except InputError as error:
+        raise InputError(f"{request.source}: {error}") from None
+
+
+def upload_path(store: Store, upload: str) -> Path:
+    try:
+        return store.artefacts.path(upload)
     except NotFoundError as error:
         raise InputError(f"files: {error}; upload it first") from None
-    fields = request.campaign
+
+
+def read_campaign(store: Store, request: CampaignRequest) -> Campaign:
+    uploads, fields = {name: upload_path(store, upload) for name, upload in request.files.items()}, request.campaign
     if isinstance(radar := fields.get("radar"), str):
         if radar not in uploads:
             raise InputError(f"{request.source}: radar: there is no file {radar!r} beside the campaign")
         fields = fields | {"radar": RadarProfile.parse(read_toml(uploads[radar], radar), radar)}
-    campaign = Campaign.parse(fields, request.source)
+    return Campaign.parse(fields, request.source)
+
+
+def store_scene(store: Store, campaign: Campaign, request: CampaignRequest) -> dict[str, str]:
     name, shape = campaign.scene, (campaign.radar.image_rows, campaign.radar.image_columns)
-    try:
-        plan = Plan(campaign, bench)
-        plan.check()
+    with naming(request):
         if name.lower() in scenes.BUILT_IN:
-            scene, inputs = scenes.built_in(name.lower(), shape), {}
-        elif name in uploads:
-            scene = scenes.from_file(uploads[name], f"scene: {name}", campaign.scene_scale, shape)
-            inputs = {"scene_file": request.files[name]}
-        else:
+            return {"scene": store.artefacts.put_array(scenes.built_in(name.lower(), shape))}
+        if name not in request.files:
             built_in = ", ".join(scenes.BUILT_IN)
             raise InputError(f"scene: {name!r} is neither a file beside the campaign nor one of {built_in}")
-    except InputError as error:
-        raise InputError(f"{request.source}: {error}") from None
-    campaign = campaign.model_copy(update={"echo_level_dbm": plan.echo_level_dbm})
-    return campaign, inputs | {"scene": store.artefacts.put_array(scene)}
+        scene = scenes.from_file(upload_path(store, request.files[name]), f"scene: {name}", campaign.scene_scale, shape)
+    return {"scene_file": request.files[name], "scene": store.artefacts.put_array(scene)}

@@ -26,12 +26,12 @@ def train(store: Store, training_id: int) -> int:
     """Returns the new model's id."""
     request = store.trainings.request(training_id)
     runs = choose_runs(store, request)
-    points = [point for run in runs for point in store.points.scored(run.id, DEFAULT_PROFILE.name)]
+    scored = [pair for run in runs for pair in store.points.scored(run.id, DEFAULT_PROFILE.name)]
+    points, qf = [point for point, _ in scored], [score.value for _, score in scored]
     inputs = [
         Inputs(SIGNALS[setting["signal"]].code, *(setting[field] for field in Inputs._fields[1:]))
         for setting in (point.setting for point in points)
     ]
-    qf = [point.score.value for point in points]
     result = fit(inputs, qf, request, lambda done: store.trainings.progress(training_id, done))
     card = ModelCard(
         origins=sorted({run.origin for run in runs if run.origin}),
@@ -52,8 +52,8 @@ def train(store: Store, training_id: int) -> int:
             for name in SIGNALS
         },
     )
-    rows = zip(points, result.held_out.tolist(), result.predicted.tolist(), strict=True)
-    used = [ModelPoint(point.id, held_out, point.score.value, predicted) for point, held_out, predicted in rows]
+    rows = zip([point.id for point in points], result.held_out.tolist(), qf, result.predicted.tolist(), strict=True)
+    used = [ModelPoint(*row) for row in rows]
     return store.models.register("sar", store.artefacts.put([result.predictor.to_bytes()], ".ubj"), card, used)
 
 

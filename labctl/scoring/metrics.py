@@ -36,11 +36,15 @@ class Metrics:
     psnr_db: float
 
 
-def compare(reference: Grey, image: Grey) -> Metrics:
+def check_comparable(reference: NDArray[Any], image: NDArray[Any]) -> None:
     if reference.shape != image.shape:
         raise InputError(f"the reference has shape {reference.shape} and the image {image.shape}; they must match")
     if min(reference.shape) < _WINDOW:
         raise InputError(f"the images have shape {reference.shape}; SSIM needs {_WINDOW} pixels each way")
+
+
+def compare(reference: Grey, image: Grey) -> Metrics:
+    check_comparable(reference, image)
     count = reference.size
     sum_x, sum_y, sum_xx, sum_yy, sum_xy = _sums(reference, image)
     variance_x, variance_y = (count * sum_xx - sum_x**2) / count**2, (count * sum_yy - sum_y**2) / count**2

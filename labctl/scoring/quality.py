@@ -6,8 +6,10 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
+from labctl.scoring.autoscaling import is_autoscaled
 from labctl.scoring.grey import GreyScale
-from labctl.scoring.metrics import Metrics, compare
+from labctl.scoring.metrics import Metrics, check_comparable, compare
+from labctl.scoring.registration import Registration, Shift, overlap
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,23 @@ class ScoringProfile:
 DEFAULT_PROFILE = ScoringProfile("default", {"pcc": (0, 1), "ssim": (0, 1), "psnr_db": (5, 40)})
 
 
+@dataclass(frozen=True)
+class Comparison:
+    metrics: Metrics
+    shift: Shift | None  # None where the match was not clear, so that the image was scored as it came
+    autoscaled: bool
+
+
 class Scorer:
     """Compares amplitude images with one reference."""
 
-    def __init__(self, reference: NDArray[Any]) -> None:
-        self.grey = GreyScale.of(reference)
-        self._reference = self.grey(reference)
+    def __init__(self, reference: NDArray[Any], *, register: bool = True) -> None:
+        self.reference, self.grey = reference, GreyScale.of(reference)
+        self._grey_reference = self.grey(reference)
+        self._registration = Registration(reference) if register else None
 
-    def __call__(self, image: NDArray[Any]) -> Metrics:
-        return compare(self._reference, self.grey(image))
+    def __call__(self, image: NDArray[Any]) -> Comparison:
+        check_comparable(self.reference, image)
+        shift = self._registration(image) if self._registration else None
+        metrics = compare(*overlap(self._grey_reference, self.grey(image), shift or (0, 0)))
+        return Comparison(metrics, shift, is_autoscaled(*overlap(self.reference, image, shift or (0, 0))))

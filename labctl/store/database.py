@@ -10,7 +10,7 @@ from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
 
 # Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
-HEAD = "0001"
+HEAD = "0002"
 
 
 def open_database(path: Path) -> Engine:

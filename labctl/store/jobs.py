@@ -37,8 +37,9 @@ class Jobs:
         """End a job, unless it has ended already or has passed to another owner."""
         return self.move(job_id, status, self._table.c.owner == owner, message=message)
 
-    def cancel_queued(self, job_id: int) -> bool:
-        return self.move(job_id, Status.CANCELLED, self._table.c.status == Status.QUEUED, message="cancelled")
+    def end_waiting(self, job_id: int, status: Status) -> bool:
+        """For a job that is queued, or is waiting to be resumed."""
+        return self.move(job_id, status, self._table.c.status != Status.RUNNING, message=status)
 
     def owner(self, job_id: int) -> str | None:
         owner: str | None = self._row(job_id, "owner")["owner"]

@@ -1,11 +1,16 @@
 """Everything that one home holds."""
 
+from pathlib import Path
+
 from labctl.home import Home
 from labctl.store.artefacts import Artefacts
 from labctl.store.cache import ArrayCache
+from labctl.store.calibrations import Calibrations
 from labctl.store.database import open_database
 from labctl.store.models import Models
 from labctl.store.points import Points
+from labctl.store.references import References
+from labctl.store.reserve import Reserve
 from labctl.store.runs import Runs
 from labctl.store.trainings import Trainings
 
@@ -17,6 +22,12 @@ class Store:
         self.trainings = Trainings(self.engine)
         self.runs = Runs(self.engine, self.trainings)
         self.points = Points(self.engine)
+        self.references = References(self.engine)
+        self.calibrations = Calibrations(self.engine)
         self.models = Models(self.engine)
         self.artefacts = Artefacts(home.path / "artefacts")
         self.cache = ArrayCache(home.path / "cache")
+        self.reserve = Reserve(home.path / "reserve")
+
+    def scpi_log(self, run_id: int) -> Path:
+        return self.home.path / "logs" / f"run-{run_id}.log"

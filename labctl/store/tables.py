@@ -18,6 +18,8 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
+    true,
 )
 
 metadata = MetaData(
@@ -74,6 +76,12 @@ runs = Table(
     Column("points_total", Integer, nullable=False),
     Column("points_done", Integer, nullable=False, default=0),
     Column("training", ForeignKey("trainings.id")),
+    Column("warnings", JSON, nullable=False, server_default="[]"),
+    Column("manual", Boolean, nullable=False, server_default=false()),
+    Column("scheduled", Boolean, nullable=False, server_default=false()),
+    Column("clean_qf", Double),
+    Column("clean_qf_spread", Double),
+    Column("crashes", Integer, nullable=False, server_default="0"),  # resumed from, since its last point
 )
 
 reference_captures = Table(
@@ -82,8 +90,13 @@ reference_captures = Table(
     Column("id", Integer, primary_key=True),
     Column("run_id", ForeignKey("runs.id"), nullable=False, index=True),
     Column("tag", BigInteger, nullable=False),
-    Column("artefact", Text, nullable=False),
+    Column("artefact", Text, nullable=False),  # empty if the radar gave no image
     Column("captured_at", _Utc, nullable=False, default=now),
+    Column("stage", Text, nullable=False, server_default="before"),
+    Column("points_before", Integer, nullable=False, server_default="0"),
+    Column("passed", Boolean, nullable=False, server_default=true()),
+    Column("qf", Double),
+    Column("gain_db", Double),
 )
 
 points = Table(
@@ -96,9 +109,11 @@ points = Table(
     Column("commanded", JSON, nullable=False),
     Column("tag", BigInteger),
     Column("outcome", Text, nullable=False),
-    Column("reference_id", ForeignKey("reference_captures.id")),
+    Column("reference_id", ForeignKey("reference_captures.id")),  # the last to pass before it
     Column("artefact", Text),
     Column("captured_at", _Utc, nullable=False, default=now),
+    Column("observed", JSON, nullable=False, server_default="{}"),
+    Column("note", Text, nullable=False, server_default=""),
     UniqueConstraint("run_id", "index"),
 )
 
@@ -139,6 +154,16 @@ model_points = Table(
     Column("held_out", Boolean, nullable=False),
     Column("score", Double, nullable=False),
     Column("predicted", Double, nullable=False),  # by a model that had not seen this point
+)
+
+loss_tables = Table(
+    "loss_tables",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("bench", Text, nullable=False, index=True),
+    Column("content", JSON, nullable=False),
+    Column("stated", JSON),  # what the bench file said at the time
+    Column("created_at", _Utc, nullable=False, default=now),
 )
 
 events = Table(

@@ -48,8 +48,8 @@ class StatusRegisters:
         else:
             self._errors[-1] = ScpiError(-350)
 
-    def next_error(self) -> str:
-        return str(self._errors.popleft()) if self._errors else '0,"No error"'
+    def next_error(self) -> str | None:
+        return str(self._errors.popleft()) if self._errors else None
 
     def clear(self) -> None:
         self._errors.clear()

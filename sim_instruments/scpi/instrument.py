@@ -75,6 +75,8 @@ class _Route:
 class Instrument:
     identity: ClassVar[str]
     options: ClassVar[str] = "0"
+    no_error: ClassVar[str] = '0,"No error"'
+    possible_conditions: ClassVar[tuple[str, ...]] = ("single-session", "hang")
 
     def __init__(self, lock: threading.Condition) -> None:
         """One `lock` serves all the instruments of a world, so the radar never sees half of a change."""
@@ -82,7 +84,10 @@ class Instrument:
         self.values: dict[Setting[Any], Any] = {}
         self.status = StatusRegisters()
         self.busy = False
+        self.conditions: set[str] = set()  # the lasting faults that it has now
+        self.watchers: list[Callable[[], None]] = []
         self._report_completion = False
+        self._found: dict[tuple[str, bool], _Route] = {}
         self._replies: list[bytes] = []
         members = [member for owner in type(self).__mro__ for member in vars(owner).values()]
         settings = [member for member in members if isinstance(member, Setting)]
@@ -95,6 +100,7 @@ class Instrument:
         """The reply line, if any query succeeded. A command error drops the rest of the message."""
         replies: list[bytes] = []
         with self.lock:
+            self.lock.wait_for(lambda: "hang" not in self.conditions)
             try:
                 for unit in message.units():
                     self._replies = replies
@@ -104,8 +110,28 @@ class Instrument:
                 self.status.report(error)
         return b";".join(replies) + b"\n" if replies else None
 
+    def report(self, error: ScpiError) -> None:
+        with self.lock:
+            self.status.report(error)
+
+    def set_condition(self, kind: str, present: bool) -> None:
+        with self.lock:
+            (self.conditions.add if present else self.conditions.discard)(kind)
+            self.lock.notify_all()
+
+    def power_cycle(self) -> None:
+        with self.lock:
+            self.reset()
+            self.status = StatusRegisters()
+            self._changed()
+
+    def _changed(self) -> None:
+        for watcher in self.watchers:
+            watcher()
+
     def _execute_unit(self, unit: Unit) -> str | bytes | None:
-        route = self._route(unit)
+        key = unit.header, unit.query
+        route = self._found[key] = self._found.get(key) or self._route(unit)
         if not route.least <= len(unit.parameters) <= route.most:
             raise ScpiError(-109 if len(unit.parameters) < route.least else -108, unit.header)
         try:
@@ -115,6 +141,9 @@ class Instrument:
                 raise
             self.status.report(error)
             return None
+        finally:
+            if not unit.query:
+                self._changed()
 
     def _route(self, unit: Unit) -> _Route:
         code = -113
@@ -195,7 +224,7 @@ class Instrument:
 
     @command("SYSTem:ERRor[:NEXT]?")
     def _next_error(self) -> str:
-        return self.status.next_error()
+        return self.status.next_error() or self.no_error
 
     @command("SYSTem:VERSion?")
     def _scpi_version(self) -> str:

@@ -67,6 +67,13 @@ class Number:
         return repr(float(value)).removesuffix(".0").upper()
 
 
+class Nr3(Number):
+    """Replies as Keysight's instruments do."""
+
+    def reply(self, value: float) -> str:
+        return f"{value:+.12E}"
+
+
 @dataclass(frozen=True)
 class Integer:
     low: int

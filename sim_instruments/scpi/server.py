@@ -1,12 +1,18 @@
 """A raw SCPI socket on loopback, as a VISA client reaches it with TCPIP::host::port::SOCKET."""
 
 import contextlib
+import select
+import socket
 import socketserver
 import threading
+from collections.abc import Callable
 
 from sim_instruments.scpi.errors import ScpiError
 from sim_instruments.scpi.instrument import Instrument
-from sim_instruments.scpi.messages import read_message
+from sim_instruments.scpi.messages import Message, read_message
+
+_LATEST_REPLY_S = 2.0
+_SESSION_HANDOVER_S = 0.05
 
 
 class _Session(socketserver.StreamRequestHandler):
@@ -14,41 +20,79 @@ class _Session(socketserver.StreamRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        self.server.sessions.add(self)
+        if not self.server.admit(self):
+            return
         try:
-            with contextlib.suppress(ConnectionError):
+            with contextlib.suppress(OSError):
                 while self._serve_message():
                     pass
         finally:
-            self.server.sessions.discard(self)
+            self.server.dismiss(self)
 
     def _serve_message(self) -> bool:
         instrument = self.server.instrument
         try:
             message = read_message(self.rfile)
         except ScpiError as error:
-            with instrument.lock:
-                instrument.status.report(error)
+            instrument.report(error)
             return True
-        if message and (reply := instrument.execute(message)):
-            self.wfile.write(reply)
-        return message is not None
+        if message is None:
+            return False
+        mishap = self.server.mishap(message)
+        if mishap == "power-cycle":
+            instrument.power_cycle()
+            self.server.drop_sessions()
+        elif mishap == "scpi-error":  # a command is refused, and a query is still answered
+            instrument.report(ScpiError(-300, "injected"))
+            self._reply(instrument.execute(message) if "?" in message.text else None, mishap)
+        elif mishap != "dropped-connection" or self.server.coin():
+            self._reply(instrument.execute(message), mishap)
+        return mishap not in ("power-cycle", "dropped-connection")
+
+    def _reply(self, reply: bytes | None, mishap: str | None) -> None:
+        if mishap == "late-reply":
+            # It comes once the client has given up and moved on, where it does the most harm.
+            select.select([self.connection], [], [], _LATEST_REPLY_S)
+        if reply and mishap != "dropped-connection":
+            self.wfile.write(reply[: len(reply) // 2] + b"\n" if mishap == "truncated-block" else reply)
 
 
 class ScpiServer(socketserver.ThreadingTCPServer):
     daemon_threads = True
     allow_reuse_address = True
 
-    def __init__(self, instrument: Instrument, port: int = 0) -> None:
-        """Starts serving at once, on a free port unless one is given."""
+    def __init__(
+        self, instrument: Instrument, port: int, mishap: Callable[[Message], str | None], coin: Callable[[], bool]
+    ) -> None:
+        """Starts serving at once, on a free port if `port` is 0. `coin` says whether a dropped message took effect."""
         super().__init__(("127.0.0.1", port), _Session)
-        self.instrument = instrument
+        self.instrument, self.mishap, self.coin = instrument, mishap, coin
         self.sessions: set[_Session] = set()
+        self._changed = threading.Condition()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     @property
     def resource(self) -> str:
         return f"TCPIP::127.0.0.1::{self.server_address[1]}::SOCKET"
+
+    def admit(self, session: _Session) -> bool:
+        with self._changed:
+            single = "single-session" in self.instrument.conditions
+            if single and not self._changed.wait_for(lambda: not self.sessions, _SESSION_HANDOVER_S):
+                return False
+            self.sessions.add(session)
+            return True
+
+    def dismiss(self, session: _Session) -> None:
+        with self._changed:
+            self.sessions.discard(session)
+            self._changed.notify_all()
+
+    def drop_sessions(self) -> None:
+        with self._changed:
+            for session in self.sessions:
+                with contextlib.suppress(OSError):
+                    session.connection.shutdown(socket.SHUT_RDWR)
 
     def stop(self) -> None:
         self.shutdown()

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from labctl.bench.losses import Losses
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
 from labctl.domain.errors import InputError
@@ -63,7 +64,7 @@ def test_an_unreadable_file_names_the_cause(tmp_path, content, cause):
 )
 def test_a_bad_sweep_names_its_field_and_cause(bench_file, sweep, message):
     with pytest.raises(InputError, match=rf"sweep\[2\]\W+{message}"):
-        Plan(parse(CW, sweep), bench_file).check()
+        Plan(parse(CW, sweep), bench_file, Losses(bench_file)).check()
 
 
 def test_one_mistake_gives_one_line():
@@ -78,14 +79,14 @@ def test_too_many_points_are_refused_without_listing_them():
 
 
 def test_a_repeated_setting_gets_a_tag_of_its_own(bench_file):
-    assert len({point.tag for point in Plan(parse(CW, CW), bench_file).points()}) == 2
+    assert len({point.tag for point in Plan(parse(CW, CW), bench_file, Losses(bench_file)).points()}) == 2
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("figure*.toml")), ids=lambda path: path.stem)
 def test_the_papers_campaigns_fit_the_simulated_bench(bench_file, path):
-    assert len(list(Plan(campaign := Campaign.read(path), bench_file).points())) == campaign.points
+    assert len(list(Plan(campaign := Campaign.read(path), bench_file, Losses(bench_file)).points())) == campaign.points
 
 
 def test_the_survey_has_1652_different_settings(bench_file):
-    plan = Plan(Campaign.read(ROOT / "examples" / "survey.toml"), bench_file)
+    plan = Plan(Campaign.read(ROOT / "examples" / "survey.toml"), bench_file, Losses(bench_file))
     assert len({point.stimulus.setting for point in plan.points()}) == 1652

@@ -10,7 +10,7 @@ from drivers.transport import Transport
 @contextlib.contextmanager
 def scripted(replies=None, timeout_s=5):
     """Yields a transport and the lines received. A query not in `replies` returns the last value set."""
-    lines, values = [], {"SYST:ERR?": '+0,"No error"', "*OPC?": "1"}
+    lines, values = [], {"SYST:ERR?": '+0,"No error"', "*OPC?": "1", "*ESE?;*STB?": "128;0"}
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
@@ -18,7 +18,7 @@ def scripted(replies=None, timeout_s=5):
                 for raw in self.rfile:
                     lines.append(line := raw.decode("latin-1").removesuffix("\n"))
                     header, _, value = line.partition(" ")
-                    if not header.endswith("?"):
+                    if "?" not in header:
                         values[f"{header}?"] = value
                         continue
                     reply = (values | (replies or {})).get(line)
@@ -29,7 +29,7 @@ def scripted(replies=None, timeout_s=5):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        transport = Transport("the box", f"TCPIP::127.0.0.1::{server.server_address[1]}::SOCKET", timeout_s)
+        transport = Transport("box", f"TCPIP::127.0.0.1::{server.server_address[1]}::SOCKET", timeout_s)
         try:
             yield transport, lines
         finally:

@@ -3,33 +3,33 @@ import struct
 import numpy as np
 import pytest
 
-from drivers.catalogue import DRIVERS, ROLES
+from drivers.errors import InstrumentError, SignalError
 from drivers.keysight_11713c import Keysight11713c
+from drivers.keysight_m9384b import KeysightM9384b
 from drivers.roles import EchoSetup
+from drivers.rs_nrp import Nrp
 from drivers.rs_smw200a import Smw200a
 from drivers.scpi_echo import ScpiEcho
-from drivers.scpi_radar import ScpiRadar
-from drivers.transport import InstrumentError
+from drivers.scpi_radar import ScpiRadar, ScpiRawRadar
 from drivers.wv_file import wv_bytes
-from labctl.bench.emitters import driver_for
 from tests.drivers.scripted import scripted
 
-CHECK = "SYST:ERR?"
+CHECK, STATUS = "SYST:ERR?", "*ESE?;*STB?"
+WATCH = ["*CLS;*ESE 128", CHECK]
 
 
 def setting(header, value):
     return [f"{header} {value}", CHECK, f"{header}?"]
 
 
-def test_the_source_is_tuned_checked_and_read_back():
+def test_the_smw_is_tuned_checked_and_read_back_and_goes_off_with_no_other_step():
     with scripted() as (transport, lines):
-        Smw200a(transport).tune(9.1e9, -21.37)
+        assert Smw200a(transport).tune(9.1e9, -21.37) == -21.37
         Smw200a(transport).set_rf(True)
+        Smw200a(transport).set_rf(False)
     assert lines == [
-        *setting("SOUR1:FREQ", "9100000000"),
-        *setting("SOUR1:POW", "-21.37"),
-        "*OPC?",
-        *setting("OUTP1", 1),
+        *[*setting("SOUR1:FREQ", "9100000000"), *setting("SOUR1:POW", "-21.37"), "*OPC?", "SOUR1:POW?"],
+        *[*setting("OUTP1", 1), "OUTP1 0", "OUTP1?"],
     ]
 
 
@@ -66,9 +66,10 @@ def test_a_setting_that_the_instrument_clips_silently_is_an_error():
 )
 def test_the_sources_reach_follows_its_options(options, bandwidth_hz):
     replies = {"*OPT?": options, "SOUR1:FREQ? MIN": "1E5", "SOUR1:FREQ? MAX": "2E10", "SOUR1:POW:LIM?": "7"}
+    replies |= {"SOUR1:POW? MIN": "-145", "SOUR1:POW? MAX": "30"}
     with scripted(replies) as (transport, _):
         reach = Smw200a(transport).reach()
-    assert (reach.frequency_hz, reach.bandwidth_hz, reach.peak_dbm) == ((1e5, 2e10), bandwidth_hz, 7)
+    assert (reach.frequency_hz, reach.bandwidth_hz, reach.level_dbm) == ((1e5, 2e10), bandwidth_hz, (-145, 7))
 
 
 def test_a_real_source_is_identified_and_another_model_is_refused():
@@ -79,16 +80,79 @@ def test_a_real_source_is_identified_and_another_model_is_refused():
             Keysight11713c(transport).identify()
 
 
-def test_the_combiner_is_configured_with_both_paths_open_and_splits_its_attenuation():
-    replies = {"CONF:BANK1?": "P24", "CONF:BANK1:X?": "AG8494", "CONF:BANK1:Y?": "AG8496"}
-    with scripted(replies | {"ROUT:CLOS? (@109)": "0", "ROUT:CLOS? (@110)": "0"}) as (transport, lines):
-        Keysight11713c(transport).reset()
-        Keysight11713c(transport).attenuate(47)
+VXG_FILE = r'"D:\Users\Instrument\Documents\Keysight\PathWave\SignalGenerator\Waveforms\labctl.bin"'
+VXG_WAVEFORM = "SIGNAL1:WAVEFORM"
+
+
+def test_the_vxg_gets_big_endian_words_of_a_legal_length_and_its_clock_and_rms_after_the_selection():
+    with scripted() as (transport, lines):
+        KeysightM9384b(transport).play(np.array([2, -1j, 1], np.complex64), 375e6)
+    words = struct.pack(">6h", 32767, 0, 0, -16384, 16384, 0) * 176  # 528 samples: over 512, and a multiple of 8
     assert lines == [
-        *["*CLS", CHECK, *setting("CONF:BANK1", "P24v")],
+        *[*setting("SIGNAL1:STATE", 0), *setting("RF1:OUTP:MOD", 0)],
+        *[f"MMEM:DATA {VXG_FILE},#42112" + words.decode("latin-1"), "*OPC?", CHECK],
+        *[f"{VXG_WAVEFORM}:SELECT {VXG_FILE}", CHECK, "*OPC?"],
+        *[*setting(f"{VXG_WAVEFORM}:SCLOCK:RATE", 375000000), *setting(f"{VXG_WAVEFORM}:RMS", 0.707114)],
+        *[*setting(f"{VXG_WAVEFORM}:SCALE", 70), *setting("RF1:POW:ALC", 0)],
+        *[*setting("SIGNAL1:STATE", 1), *setting("RF1:OUTP:MOD", 1)],
+    ]
+
+
+def test_the_vxg_is_armed_and_searches_its_level_once_rf_is_on():
+    with scripted() as (transport, lines):
+        (source := KeysightM9384b(transport)).play(np.ones(512, np.complex64), 1e6)
+        lines.clear()
+        source.tune(9e9, -20)
+        source.start_after_trigger(2.5e-6)
+        source.set_rf(True)
+    assert lines == [
+        *[*setting("RF1:FREQ", 9000000000), *setting("RF1:POW", -20), "*OPC?", "RF1:POW?"],
+        *[*setting(f"{VXG_WAVEFORM}:TRIG:TYPE:CONT", "TRIG"), *setting(f"{VXG_WAVEFORM}:TRIG:SOUR", "EXT")],
+        *[*setting(f"{VXG_WAVEFORM}:TRIG:EXT:DEL", "2.5e-06"), *setting("SIGNAL1:STATE", 0)],
+        *[*setting("SIGNAL1:STATE", 1), *setting("RF1:OUTP", 1), "RF1:POW:ALC:SEAR ONCE", CHECK, "*OPC?"],
+    ]
+
+
+@pytest.mark.parametrize(("options", "bandwidth_hz"), [('"001,F44,B2X"', 2e9), ("002, B1X", 1e9), ("001", 500e6)])
+def test_the_vxgs_reach_follows_its_options(options, bandwidth_hz):
+    replies = {"*OPT?": options, "RF1:FREQ? MIN": "+1E6", "RF1:FREQ? MAX": "+4.4E10", "RF1:POW:USER:MAX?": "+3.0E+01"}
+    with scripted(replies | {"RF1:POW? MIN": "-120", "RF1:POW? MAX": "23"}) as (transport, _):
+        reach = KeysightM9384b(transport).reach()
+    assert (reach.frequency_hz, reach.level_dbm, reach.bandwidth_hz) == ((1e6, 4.4e10), (-120, 23), bandwidth_hz)
+
+
+def test_the_sensor_is_set_up_zeroed_polled_and_read_in_watts():
+    busy = iter(["16", "+16", "0"])
+    with scripted({"STAT:OPER:COND?": lambda: next(busy), "FETCH?": "-2.5E-11", "*RST": None}) as (transport, lines):
+        (meter := Nrp(transport)).reset()
+        meter.zero()
+        assert meter.read_mw(9e9) == pytest.approx(-2.5e-8)
+    assert lines == [
+        *[*WATCH, "*RST", CHECK, *setting("INIT:CONT", 0), 'SENS:FUNC "POW:AVG"', CHECK],
+        *[*setting("SENS:AVER:COUN:AUTO", 0), *setting("SENS:AVER:COUN", 16), "CAL:ZERO:AUTO ONCE", CHECK],
+        *[*setting("SENS:FREQ", 9000000000), "INIT:IMM", CHECK, *["STAT:OPER:COND?"] * 3, "FETCH?"],
+    ]
+
+
+def test_the_sensors_not_a_number_is_no_reading():
+    replies = {"STAT:OPER:COND?": "0", "FETCH?": "9.91E37"}
+    with scripted(replies) as (transport, _), pytest.raises(InstrumentError, match="no reading"):
+        Nrp(transport).read_mw(9e9)
+
+
+def test_the_combiner_adds_sections_before_it_removes_others_and_moves_nothing_twice():
+    relays = "ROUT:CLOS? (@101:110)"
+    states = iter(["0,0,0,0,1,0,1,0,1,1", "0,0,0,0,0,1,1,0,1,1"])
+    replies = {"CONF:BANK1?": "P24", "CONF:BANK1:X?": "AG8494", "CONF:BANK1:Y?": "AG8496"}
+    with scripted(replies | {relays: lambda: next(states)}) as (transport, lines):
+        (combiner := Keysight11713c(transport)).reset()
+        for _ in range(2):
+            combiner.insert(frozenset({"y2", "y3"}))
+            combiner.connect(echo=True, interference=True)
+    assert lines == [
+        *[*WATCH, *setting("CONF:BANK1", "P24v")],
         *[*setting("CONF:BANK1:X", "AG8494g"), *setting("CONF:BANK1:Y", "AG8496g")],
-        *["ROUT:OPEN (@109)", CHECK, "ROUT:CLOS? (@109)", "ROUT:OPEN (@110)", CHECK, "ROUT:CLOS? (@110)"],
-        *[*setting("ATT:BANK1:Y", 40), *setting("ATT:BANK1:X", 7)],
+        *[relays, "ROUT:CLOS (@106)", CHECK, "ROUT:OPEN (@105)", CHECK, relays],
     ]
 
 
@@ -105,34 +169,47 @@ def test_the_echo_is_uploaded_once_and_configured():
     ]
 
 
-RADAR = {"IMAG:ROWS?": "1", "IMAG:COL?": "2", "FETC:TAG?": "7", "FETC:IMAG?": b"#18" + struct.pack("<2f", 1, 2) + b"\n"}
+def test_settings_are_verified_in_one_message_and_a_changed_one_is_named():
+    replies = {"ROSC:LOCK?": "1", "FREQ?;:POW?": "9E9;-12"}
+    with scripted(replies) as (transport, lines):
+        echo = ScpiEcho(transport)
+        echo.frequency_hz, echo.level_dbm = 9e9, -40
+        with pytest.raises(InstrumentError, match="changed its POW from -40 to -12") as raised:
+            echo.confirm()
+    assert lines[-3:] == ["ROSC:LOCK?", STATUS, "FREQ?;:POW?"]
+    assert not isinstance(raised.value, SignalError)
+
+
+RADAR = {"FETC:TAG?;VAL?": "7;1", "FETC:IMAG?": b"#18" + struct.pack("<2f", 1, 2) + b"\n"}
+
+
+def capture(driver, transport):
+    radar = driver(transport)
+    radar._shape = 1, 2
+    return radar.fetch() if radar.acquire(7, 1) else None
 
 
 def test_the_radar_captures_under_a_tag():
     with scripted(RADAR) as (transport, lines):
-        assert ScpiRadar(transport).capture(7, 1).tolist() == [[1, 2]]
-    assert lines[2:] == [*setting("CAPT:TAG", 7), "INIT", CHECK, "*OPC?", CHECK, "FETC:TAG?", "FETC:IMAG?"]
+        assert capture(ScpiRadar, transport).tolist() == [[1, 2]]
+    assert lines == [*setting("CAPT:TAG", 7), "INIT", CHECK, "*OPC?", STATUS, "FETC:TAG?;VAL?", "FETC:IMAG?"]
+    with scripted(RADAR | {"FETC:TAG?;VAL?": "+7;+0"}) as (transport, _):
+        assert capture(ScpiRadar, transport) is None
+
+
+def test_raw_pulses_are_little_endian_pairs():
+    with scripted(RADAR | {"FETC:RAW? 0,1": b"#216" + struct.pack("<4f", 1, 2, 3, -4) + b"\n"}) as (transport, _):
+        assert capture(ScpiRawRadar, transport).tolist() == [[1 + 2j, 3 - 4j]]
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ({"FETC:TAG?": "6"}, "image of capture 6"),
+        ({"FETC:TAG?;VAL?": "6;1"}, "holds capture 6"),
         ({"FETC:IMAG?": b"#14abcd\n"}, "4 bytes"),
         ({"FETC:IMAG?": b"#18" + struct.pack("<2f", 1, np.nan) + b"\n"}, "not amplitudes"),
     ],
 )
 def test_a_stale_short_or_garbled_image_is_an_error(fault, cause):
     with scripted(RADAR | fault) as (transport, _), pytest.raises(InstrumentError, match=cause):
-        ScpiRadar(transport).capture(7, 1)
-
-
-@pytest.mark.parametrize("name", DRIVERS)
-def test_every_driver_has_one_role_and_reads_all_its_settings_from_its_simulator(bench_file, name):
-    [role] = [role for role, interface in ROLES.items() if issubclass(DRIVERS[name], interface)]
-    driver = driver_for(bench_file, role)
-    driver.reset()
-    assert driver.identify().simulated
-    assert len(snapshot := driver.snapshot()) >= 5
-    assert not snapshot.get("rf_on")
-    driver.transport.close()
+        capture(ScpiRadar, transport)

@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from drivers.transport import InstrumentError, Transport, quoted
+from drivers.errors import InstrumentError
+from drivers.transport import Transport, quoted
 from tests.drivers.scripted import scripted
 
 
 @pytest.fixture
 def source(sim):
-    transport = Transport("the source", sim.servers["source"].resource, timeout_s=0.5)
+    transport = Transport("source", sim.servers["source"].resource, timeout_s=0.3)
     yield transport
     transport.close()
 
@@ -43,13 +44,12 @@ def test_threads_never_get_each_others_replies(source):
 
 def test_small_writes_are_not_held_back(source):
     source.query("*OPC?")
-    connection = source._session.visalib.sessions[source._session.session].interface
-    assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+    assert source._session._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_late_reply_never_answers_the_next_query():
     timed_out = threading.Event()
-    with scripted({"SLOW?": lambda: timed_out.wait() and "late", "*IDN?": "me"}, timeout_s=0.3) as (transport, _):
+    with scripted({"SLOW?": lambda: timed_out.wait() and "late", "*IDN?": "me"}, timeout_s=0.1) as (transport, _):
         with pytest.raises(InstrumentError, match="no reply in time"):
             transport.query("SLOW?")
         timed_out.set()
@@ -58,7 +58,7 @@ def test_a_late_reply_never_answers_the_next_query():
 
 @pytest.mark.parametrize("reply", [b"#15abc", b"1,2,3\n", b"#13abcdef\n", b"#9999999999", b"#x\n"])
 def test_a_broken_block_is_an_error_and_spoils_nothing_after_it(reply):
-    with scripted({"DATA?": reply}, timeout_s=0.3) as (transport, _):
+    with scripted({"DATA?": reply}, timeout_s=0.1) as (transport, _):
         with pytest.raises(InstrumentError, match="DATA"):
             transport.query_block("DATA?", 100)
         assert transport.query("*OPC?") == "1"
@@ -67,7 +67,7 @@ def test_a_broken_block_is_an_error_and_spoils_nothing_after_it(reply):
 def test_an_upload_to_an_instrument_that_stops_reading_times_out(monkeypatch):
     monkeypatch.setattr("drivers.transport._SLOWEST_LINK_BYTES_S", 1e12)
     with socket.create_server(("127.0.0.1", 0)) as deaf:
-        transport = Transport("the echo", f"TCPIP::127.0.0.1::{deaf.getsockname()[1]}::SOCKET", timeout_s=0.3)
+        transport = Transport("echo", f"TCPIP::127.0.0.1::{deaf.getsockname()[1]}::SOCKET", timeout_s=0.1)
         with pytest.raises(InstrumentError, match="TRAC:DATA"):
             transport.write_block("TRAC:DATA 0,", bytes(50_000_000))
 
@@ -75,7 +75,7 @@ def test_an_upload_to_an_instrument_that_stops_reading_times_out(monkeypatch):
 def test_an_instrument_that_is_off_is_named():
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
-        transport = Transport("the radar", f"TCPIP::127.0.0.1::{not_listening.getsockname()[1]}::SOCKET")
+        transport = Transport("radar", f"TCPIP::127.0.0.1::{not_listening.getsockname()[1]}::SOCKET")
         with pytest.raises(InstrumentError, match=r"the radar \(TCPIP"):
             transport.query("*IDN?")
 
@@ -87,3 +87,46 @@ def test_text_in_a_command_stays_text(source, sim):
     assert not sim.source.rf_on
     with pytest.raises(InstrumentError, match="printable"):
         quoted("a\nOUTP ON")
+
+
+@pytest.mark.parametrize("kind", ["late-reply", "dropped-connection", "truncated-block", "scpi-error"])
+def test_a_mishap_is_retried_and_shifts_no_later_reply(sim, source, kind):
+    source.write_block("MMEM:DATA 'x',", b"abcdef")
+    for exchange, expected in [
+        (lambda: source.query_block("MMEM:DATA? 'x'", 6), b"abcdef"),
+        (lambda: source.query("FREQ?"), "1000000000"),
+        (lambda: source.write("POW -7"), None),
+    ]:
+        sim.faults.add(f"source:{kind}")
+        assert exchange() == expected
+    assert sim.faults.struck[kind] >= 1
+    assert source.query("POW?") == "-7"
+
+
+def test_retries_are_bounded_and_a_command_that_must_not_repeat_is_sent_once():
+    with scripted({"SYST:ERR?": None}, timeout_s=0.05) as (transport, lines):
+        for command, once in (("FREQ 1", False), ("INIT", True)):
+            with pytest.raises(InstrumentError, match="no reply in time"):
+                transport.write(command, once=once)
+    assert (lines.count("FREQ 1"), lines.count("INIT")) == (3, 1)
+
+
+def test_after_a_power_cycle_nothing_is_set_until_a_reset_but_rf_can_be_forced_off(sim, source):
+    source.watch_power()
+    sim.source.rf_on = True
+    sim.faults.add("source:power-cycle")
+    with pytest.raises(InstrumentError, match="switched off and on"):
+        source.write("POW 10")
+    assert (sim.source.connector_dbm, sim.source.rf_on) == (-30, True)
+    source.force("OUTP 0", "OUTP?", "0".__eq__)
+    assert not sim.source.rf_on
+    source.watch_power()
+    source.check_status()
+
+
+def test_a_power_cycle_shows_too_where_the_event_mask_is_kept(sim, source):
+    source.watch_power()
+    sim.source.power_cycle()
+    sim.source.status.event_enable = 128
+    with pytest.raises(InstrumentError, match="switched off and on"):
+        source.check_status()

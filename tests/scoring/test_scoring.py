@@ -7,7 +7,6 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from labctl.domain.errors import InputError
 from labctl.sar import scenes
-from labctl.scoring.correlation import best_correlation
 from labctl.scoring.grey import GreyScale
 from labctl.scoring.metrics import Metrics, compare
 from labctl.scoring.quality import DEFAULT_PROFILE, Scorer, ScoringProfile
@@ -43,22 +42,16 @@ SCENE = scenes.built_in("farmland", (64, 64))
 
 
 def test_an_unharmed_image_scores_one():
-    metrics = Scorer(SCENE)(SCENE)
+    metrics = Scorer(SCENE)(SCENE).metrics
     assert (metrics.pcc, metrics.ssim, metrics.psnr_db, DEFAULT_PROFILE.qf(metrics)) == (1, 1, 100, 1)
 
 
 def test_a_blank_image_has_no_correlation():
-    assert Scorer(SCENE)(np.zeros_like(SCENE)).pcc == 0
-
-
-def test_the_best_correlation_ignores_a_shift_and_a_gain_but_finds_nothing_in_noise():
-    assert best_correlation(SCENE, 3 * np.roll(SCENE, (1, -2), (0, 1))) == pytest.approx(1)
-    assert best_correlation(*np.random.default_rng(0).rayleigh(size=(2, 16, 16))) < 0.3
-    assert best_correlation(SCENE, SCENE * 0) == 0
+    assert Scorer(SCENE)(np.zeros_like(SCENE)).metrics.pcc == 0
 
 
 def test_a_loss_of_gain_lowers_the_score_but_a_common_gain_does_not():
-    assert DEFAULT_PROFILE.qf(Scorer(SCENE)(SCENE / 2)) < 0.7
+    assert DEFAULT_PROFILE.qf(Scorer(SCENE)(SCENE / 2).metrics) < 0.7
     assert Scorer(SCENE * 2**-20)(SCENE * 2**-21) == Scorer(SCENE)(SCENE / 2)
 
 

@@ -129,6 +129,8 @@ def test_a_run_records_where_it_came_from(client, run):
     detail = client.provenance(run.id)
     assert detail.campaign["echo_level"] == -50 and detail.campaign["clock_offset_ppm"] == 10
     assert detail.provenance["instruments"]["source"]["serial"] == "SIM00001"
+    radar = detail.provenance["instruments"]["radar"]
+    assert (radar["serial"], radar["firmware"], radar["gain_mode"]) == ("SIM00004", "1.0", "fixed")
     assert detail.provenance["settings"]["echo"]["trigger"] == "EXT"
     assert detail.provenance["bench"]["limits"]["radar_input"] == 15
     assert {"labctl", "numpy"} <= detail.provenance["software"].keys()

@@ -1,32 +1,28 @@
 """However a run ends, RF goes off and the committed points stay."""
 
+import contextlib
 import itertools
 import json
 import os
 import signal
 import sqlite3
+import subprocess
 
 import psutil
 import pytest
 
+from benchmarks import kills
 from labctl.home import Home
 from labctl.store.store import Store
-from sim_instruments.scpi.errors import ScpiError
-from tests.rig import CW, LFM, NOISE, eventually, labctl, start, write_campaign
+from tests.rig import CW, LFM, NOISE, eventually, labctl, rf_off, start, write_campaign
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 SWEEPS = [sweep | {"isr_db": [0, 5, 10]} for sweep in (CW, NOISE, LFM)]
 
 
-@pytest.fixture
-def bench_path(sim, tmp_path):
-    (tmp_path / "bench.toml").write_text(sim.bench_file())
-    return tmp_path / "bench.toml"
-
-
 def at_capture(sim, monkeypatch, number, action):
-    """Do `action` as the radar starts that point, counted from 1 after the two references, with both emitters on."""
-    count, plain = itertools.count(-1), sim.source.pulse_trigger
+    """Do `action` as the radar starts that point, counted from 1 after the four references, with both emitters on."""
+    count, plain = itertools.count(-3), sim.source.pulse_trigger
 
     def trigger():
         plain()
@@ -35,10 +31,6 @@ def at_capture(sim, monkeypatch, number, action):
             action()
 
     monkeypatch.setattr(sim.source, "pulse_trigger", trigger)
-
-
-def rf_off(sim):
-    return not (sim.source.rf_on or sim.echo.rf_on)
 
 
 def images(home, run_id):
@@ -94,16 +86,6 @@ def test_a_signal_leaves_rf_off_and_a_run_that_resumes_to_the_same_images(
     assert rf_off(sim)
 
 
-def test_an_instrument_error_fails_the_run_and_is_never_scored(sim, bench_path, tmp_path, monkeypatch):
-    at_capture(sim, monkeypatch, 3, lambda: sim.radar.status.report(ScpiError(-300, "overheated")))
-    run = labctl(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path, exits=1)
-    assert (run["status"], run["points_done"]) == ("failed", 2)
-    assert "overheated" in run["message"]
-    assert rf_off(sim)
-    sim.radar.identity = sim.radar.identity.replace("SIM00004", "SIM00005")
-    assert "this run began on SIM00004" in labctl(tmp_path, "resume", 1, "--bench", bench_path, exits=1)["message"]
-
-
 def test_a_store_that_cannot_be_written_fails_the_run(sim, bench_path, tmp_path, monkeypatch):
     def take_the_folder_away():
         (tmp_path / "artefacts").rename(tmp_path / "elsewhere")
@@ -139,7 +121,11 @@ def test_the_daemon_starts_with_rf_off_holds_its_bench_and_keeps_trying_an_unrea
 
     monkeypatch.setattr(sim.source, "execute", execute)
     at_capture(sim, monkeypatch, 2, lambda: unplugged.append(True))
-    bench_path.write_text(sim.bench_file().replace('"rs-smw200a"', '"rs-smw200a"\ntimeout = "1 s"'))
+    bench_path.write_text(
+        sim.bench_file()
+        .replace('"rs-smw200a"', '"rs-smw200a"\ntimeout = "1 s"')
+        .replace("[recovery]", "[recovery]\nretries = 1")
+    )
     campaign, daemon = write_campaign(tmp_path, *SWEEPS), start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
     try:
         assert json.loads(daemon.stdout.readline())["url"].startswith("http://127.0.0.1:")
@@ -205,3 +191,63 @@ def test_a_daemon_replaces_its_simulator_if_that_dies(tmp_path):
     finally:
         daemon.terminate()
         daemon.communicate(timeout=60)
+
+
+def test_stop_needs_no_daemon_remembers_the_bench_and_reaches_a_frozen_owner(sim, bench_path, tmp_path, monkeypatch):
+    sim.faults.add("source:single-session", "echo:single-session")
+    frozen = []
+    at_capture(sim, monkeypatch, 2, lambda: frozen.append([p.suspend() for p in (worker_of(process), command)]))
+    process = start(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path)
+    command = psutil.Process(process.pid)
+    eventually(lambda: frozen)
+    assert labctl(tmp_path, "stop")["problems"] == []
+    assert rf_off(sim)
+    command.resume()
+    assert json.loads(process.communicate(timeout=60)[0])["status"] == "stopped"
+    refused = labctl(tmp_path / "other", "run", write_campaign(tmp_path), "--bench", bench_path, exits=1)
+    assert "labctl rearm" in refused["error"]
+    sim.source.rf_on = True
+    bench_path.write_text("misspelt = 1\n" + sim.bench_file())
+    assert labctl(tmp_path / "other", "stop", "--bench", bench_path)["confirmed_off"] and rf_off(sim)
+    labctl(tmp_path, "rearm")
+
+
+def test_random_kills_of_the_daemon_lose_and_double_nothing(tmp_path):
+    figures = kills.measure(tmp_path, count=3, seed=1)
+    assert (figures["kills"], figures["points_lost"], figures["points_differing"]) == (3, 0, 0)
+
+
+def test_a_bench_file_can_have_a_crashed_run_resumed(sim, bench_path, tmp_path, monkeypatch, undisturbed):
+    bench_path.write_text(sim.bench_file().replace("[recovery]", "[recovery]\nresume_after_crash = true"))
+    at_capture(sim, monkeypatch, 5, lambda: first.kill())
+    first = start(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path)
+    first.communicate(timeout=60)
+    daemon = start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
+    try:
+        eventually(lambda: Store(Home(tmp_path)).runs.get(1).status == "finished")
+    finally:
+        daemon.terminate()
+        daemon.communicate(timeout=60)
+    assert images(tmp_path, 1) == undisturbed
+
+
+def test_a_full_disk_stops_the_run_cleanly_and_it_resumes(sim, bench_path, tmp_path, monkeypatch, undisturbed):
+    (home := tmp_path / "small").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", home], capture_output=True).returncode:
+        pytest.skip("mounting a small disk needs root on Linux")
+
+    def fill():
+        with contextlib.suppress(OSError):
+            (home / "filler").write_bytes(bytes(40 * 2**20))
+
+    try:
+        at_capture(sim, monkeypatch, 5, fill)
+        run = labctl(home, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path, exits=1)
+        assert (run["status"], run["points_done"], rf_off(sim)) == ("failed", 4, True)
+        assert "No space left" in run["message"]
+        assert "could not be stored" in labctl(home, "resume", 1, "--bench", bench_path, exits=1)["message"]
+        (home / "filler").unlink()
+        assert labctl(home, "resume", 1, "--bench", bench_path)["status"] == "finished"
+        assert images(home, 1) == undisturbed
+    finally:
+        subprocess.run(["umount", "--lazy", home], check=True)

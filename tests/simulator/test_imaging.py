@@ -13,14 +13,14 @@ from tests.rig import CW, LFM, NOISE, SMALL_RADAR, error_db, pcc, ready_bench
 
 
 def qf(reference, image):
-    return DEFAULT_PROFILE.qf(Scorer(reference)(image))
+    return DEFAULT_PROFILE.qf(Scorer(reference)(image).metrics)
 
 
 def capture_all(bench_file, *sweeps, **others):
     bench, plan = ready_bench(bench_file, *sweeps, **others)
-    images = [bench.capture_reference(0), *(bench.capture_point(p.stimulus, p.tag) for p in plan.points())]
-    bench.close()
-    return images
+    shots = [bench.capture_reference(0), *(bench.capture_point(p.stimulus, p.tag) for p in plan.points())]
+    bench.rig.close()
+    return [shot.image for shot in shots]
 
 
 def test_a_sampled_loop_is_the_sum_of_its_lines():
@@ -112,10 +112,12 @@ def test_the_same_seed_gives_the_same_images_in_any_order(bench_file):
 )
 def test_a_mistake_in_the_set_up_shows_in_the_image(bench_file, role, mistake):
     bench, _ = ready_bench(bench_file)
-    right = bench.capture_reference(0)
-    bench._drivers[role].transport.write(mistake)
-    assert pcc(right, bench.capture_reference(0)) < 0.5
-    bench.close()
+    right, radar = bench.capture_reference(0).image, bench.rig.devices["radar"]
+    bench.rig.devices[role].transport.write(mistake)
+    assert radar.acquire(0, 10)
+    assert pcc(right, radar.fetch()) < 0.5
+    assert np.array_equal(bench.capture_reference(0).image, right)  # the bench notices, and mends it
+    bench.rig.close()
 
 
 @pytest.mark.parametrize("receiver", [{"anti_alias": True}, {"range_compression": "band-limited"}])

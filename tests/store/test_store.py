@@ -1,17 +1,22 @@
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import create_engine
 from sqlalchemy.exc import IntegrityError
 
 from labctl.campaigns import echoes
 from labctl.domain.errors import LabctlError, NotFoundError
 from labctl.domain.states import Outcome, Status
 from labctl.home import Home
+from labctl.operations.results import sar_points
 from labctl.sar import scenes
 from labctl.sar.echo import ColumnResponses
 from labctl.sar.geometry import Capture
@@ -19,12 +24,7 @@ from labctl.sar.profile import RadarProfile
 from labctl.store import cache, database, points, tables
 from labctl.store.points import NewPoint, Score
 from labctl.store.store import Store
-from tests.rig import SMALL_RADAR
-
-
-@pytest.fixture
-def store(tmp_path):
-    return Store(Home.at(tmp_path / "a 100% odd? folder"))
+from tests.rig import CW, SMALL_RADAR, carry_out, run_here
 
 
 def add_run(store, bench="sim", owner=None):
@@ -32,8 +32,7 @@ def add_run(store, bench="sim", owner=None):
 
 
 def commit(store, run_id, index):
-    reference = store.points.first_reference(run_id) or store.points.add_reference(run_id, 0, "r")
-    point = NewPoint(index, {}, {}, 2**63 - 1, Outcome.SCORED, reference.id, "a")
+    point = NewPoint(index, {}, Outcome.SCORED, tag=2**63 - 1, artefact="a")
     store.points.commit(run_id, point, Score("default", {}, 0.5))
 
 
@@ -78,7 +77,7 @@ def test_points_are_read_whole_across_pages(store, monkeypatch, count):
     run_id = add_run(store)
     for index in range(count):
         commit(store, run_id, index)
-    assert [point.index for point in store.points.scored(run_id, "default")] == list(range(count))
+    assert [point.index for point in store.points.stored(run_id, "default")] == list(range(count))
 
 
 def test_a_run_goes_only_to_its_own_bench_and_owner_and_only_once(store):
@@ -132,3 +131,31 @@ def test_the_cache_keeps_to_its_size(store, monkeypatch):
     for key in "abcd":
         assert store.cache.get(key, (100,), np.uint8, lambda: [np.ones(100)]).sum() == 100
     assert len(list((store.home.path / "cache").iterdir())) == 2
+
+
+def test_a_run_of_the_first_schema_opens_whole_and_resumes(sim, bench_file, store, tmp_path):
+    expected = run_here(store, bench_file, CW | {"isr_db": [0, 5, 10]})
+    shutil.copytree(store.home.path / "artefacts", tmp_path / "artefacts")
+    with create_engine(f"sqlite:///{tmp_path / 'labctl.db'}").begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(database.migrations_folder()))
+        command.upgrade(config, "0001")
+    with sqlite3.connect(tmp_path / "labctl.db") as old:
+        old.execute("ATTACH ? AS new", [str(store.home.path / "labctl.db")])
+        for table, rows in (("runs", 1), ("reference_captures", 1), ("points", 2), ("scores", 2)):
+            names = ",".join(f'"{column[1]}"' for column in old.execute(f"PRAGMA main.table_info({table})"))
+            old.execute(f"INSERT INTO main.{table} SELECT {names} FROM new.{table} LIMIT {rows}")
+        old.execute("UPDATE main.runs SET points_done = 2")
+        old.execute("UPDATE main.points SET reference_id = 1")
+    upgraded = Store(Home(tmp_path))
+    assert [point.qf for point in sar_points(upgraded, 1)] == [point.qf for point in expected[:2]]
+    assert [point.qf for point in carry_out(upgraded, bench_file, 1)] == [point.qf for point in expected]
+
+
+def test_only_the_last_run_is_resumed_after_a_crash_and_not_for_ever(store):
+    earlier, last = add_run(store), add_run(store)
+    for resumed in (earlier, last, last, last, last, None):
+        assert store.runs.claim_for_bench("dead", "sim", True) == resumed
+        store.runs.interrupt_orphans(lambda owner: False, "killed")
+        if resumed != earlier:
+            store.runs.requeue_after_crash("sim")

@@ -11,7 +11,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from labctl.domain.records import SarPoint
+from labctl.domain.records import ReferenceCapture, SarPoint
+from labctl.domain.states import Outcome
 from labctl.store.models import ModelPoint
 
 T = TypeVar("T")
@@ -45,13 +46,18 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
     by = "frequency_hz" if against == "isr_db" else "isr_db"
     curves: dict[float, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
     for point in points:
-        curves[getattr(point, by) / units[by][1]][getattr(point, against) / units[against][1]].append(point.qf)
+        if point.qf is not None:
+            curves[getattr(point, by) / units[by][1]][getattr(point, against) / units[against][1]].append(point.qf)
     axes, keys = new_axes(), spread(sorted(curves), _MAX_CURVES)
     for k, key in enumerate(keys):
         x = sorted(curves[key])
         colour = matplotlib.colormaps["viridis"](0.88 * (len(keys) - 1 - k) / max(2, len(keys) - 1))
         marker = "o" if len(x) <= 50 else ""
         axes.plot(x, [fmean(curves[key][value]) for value in x], marker=marker, ms=3.5, color=colour, label=f"{key:g}")
+    if (clean := points[0].clean_qf) is not None:
+        _draw_clean(axes, clean, points[0].clean_qf_spread or 0)
+    if blank := {getattr(p, against) / units[against][1] for p in points if p.outcome == Outcome.NO_IMAGE}:
+        axes.plot(sorted(blank), [0] * len(blank), "x", color=_ACCENT, label="No image")
     if against == "frequency_hz":
         limits = axes.get_xlim()
         axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=_MUTED, alpha=0.13, linewidth=0)
@@ -61,6 +67,27 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
         title=units[by][0], loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, title_fontsize=9
     )
     return axes
+
+
+def reference_history(references: Sequence[ReferenceCapture], clean_qf: float, spread_qf: float) -> Axes:
+    axes = new_axes()
+    _draw_clean(axes, clean_qf, spread_qf)
+    for passed, marker, colour, label in ((True, "o", _INK, "Passed"), (False, "x", _ACCENT, "Failed")):
+        found = [r for r in references[1:] if r.passed == passed]
+        if shown := spread(found, _MAX_MARKERS):
+            x, y = [r.points_before for r in shown], [r.qf or 0 for r in shown]
+            axes.plot(x, y, marker, ms=5, color=colour, label=label)
+    low, high = axes.get_ylim()
+    axes.set(xlabel="Points taken", ylabel="Qf with no interference")
+    axes.set_ylim(min(low, clean_qf - 0.05), max(high, min(1.005, clean_qf + 0.05)))
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.legend(frameon=False, fontsize=9)
+    return axes
+
+
+def _draw_clean(axes: Axes, clean_qf: float, spread_qf: float) -> None:
+    axes.axhspan(clean_qf - 2 * spread_qf, clean_qf + 2 * spread_qf, color=_INK, alpha=0.15, linewidth=0)
+    axes.axhline(clean_qf, color=_INK, linewidth=0.8, linestyle="--", label="Clean", zorder=1)
 
 
 def predicted_against_true(points: Sequence[ModelPoint]) -> Axes:

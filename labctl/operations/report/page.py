@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Model, Prediction, SarPoint
 from labctl.domain.requests import Query
+from labctl.domain.states import Outcome
 from labctl.operations.prediction import predict
 from labctl.operations.report import figures
 from labctl.operations.results import image_png, sar_points
@@ -17,7 +18,7 @@ from labctl.operations.training_data import radar_of
 from labctl.sar.signals import SIGNALS
 from labctl.store.store import Store
 
-_MAX_GROUPS = 12
+_MAX_GROUPS, _MAX_REMARKS = 12, 60
 # Mild, clear and severe damage. Below about 0.1 an image is plain white.
 _SHOWN_QF = (0.75, 0.45, 0.15)
 
@@ -46,15 +47,24 @@ def render_report(store: Store, run_id: int) -> str:
     run, points = store.runs.detail(run_id), list(sar_points(store, run_id))
     radar = radar_of(run)
     waveforms: dict[tuple[str, float, float], list[SarPoint]] = defaultdict(list)
-    for point in points:
+    for point in (point for point in points if point.qf is not None):
         waveforms[point.signal, point.bandwidth_hz, point.period_s].append(point)
     groups = list(waveforms.values())
     shown = figures.spread(groups, _MAX_GROUPS)
+    references = store.references.of_run(run_id)
+    remarkable = [point for point in points if point.note or point.outcome != Outcome.SCORED]
     model_id = store.models.latest_of_run(run_id)
     return _templates.get_template("report.html").render(
         run=run,
         radar=radar,
-        reference=_png(store, run_id, None) if points else None,
+        reference=_png(store, run_id, None) if references else None,
+        references=references,
+        history=_plot(figures.reference_history(references, run.clean_qf, run.clean_qf_spread or 0))
+        if run.clean_qf is not None
+        else None,
+        shifted=sum(bool(point.shift_rows or point.shift_columns) for point in points),
+        remarkable=remarkable[:_MAX_REMARKS],
+        remarks_left_out=len(remarkable[_MAX_REMARKS:]),
         groups=[_group(store, run_id, group, radar.working_band_hz) for group in shown],
         groups_left_out=len(groups) - len(shown),
         predictor=_predictor(store, model_id, shown) if model_id else None,
@@ -67,8 +77,8 @@ def _group(store: Store, run_id: int, points: list[SarPoint], working_band_hz: t
     details += [f"{first.period_s * 1e6:g} µs period"] * bool(first.period_s)
     against = "frequency_hz" if len({point.frequency_hz for point in points}) > 2 else "isr_db"
     nearest_hz = min(abs(point.delta_f_hz) for point in points)
-    central = [point for point in points if abs(point.delta_f_hz) == nearest_hz]
-    closest = [min(central, key=lambda point: abs(point.qf - qf)) for qf in _SHOWN_QF]
+    central = [point for point in points if abs(point.delta_f_hz) == nearest_hz and point.outcome == Outcome.SCORED]
+    closest = [min(central, key=lambda point: abs((point.qf or 0) - qf)) for qf in _SHOWN_QF if central]
     pictured = {point.index: point for point in closest}
     return _Group(
         title=", ".join([SIGNALS[first.signal].label, *details]),

@@ -1,0 +1,9 @@
+"""What can go wrong with an instrument."""
+
+
+class InstrumentError(Exception):
+    """An instrument refused, misbehaved or could not be reached."""
+
+
+class SignalError(InstrumentError):
+    """The instrument answers, but its signal is not what was asked for, so waiting is unlikely to help."""

@@ -1,0 +1,116 @@
+"""One open VISA session, with the gaps of pyvisa-py's raw sockets closed."""
+
+import contextlib
+import select
+import socket
+import threading
+from collections.abc import Callable
+
+import pyvisa
+from pyvisa.resources import MessageBasedResource
+
+LINK_FAILURES = (pyvisa.Error, OSError, ValueError)
+_CHUNK_BYTES = 2**16
+_MAX_QUEUED_ERRORS = 100
+_LOGGED_CHARACTERS = 400
+
+
+def canonical_resource(resource: str) -> str:
+    """One spelling for each VISA address. Raises ValueError for anything else."""
+    return str(pyvisa.rname.parse_resource_name(resource))
+
+
+class Session:
+    """Every method may raise one of `LINK_FAILURES`, after which the session must not be used again."""
+
+    def __init__(self, resource: str, visa_library: str, timeout_s: float, log: Callable[[str], None]) -> None:
+        self._log = log
+        try:
+            # The manager is shared by every session of a backend, so it is never closed.
+            visa = pyvisa.ResourceManager(visa_library).open_resource(resource, open_timeout=round(1000 * timeout_s))
+        except Exception as error:  # pyvisa-py reports a connection timeout as a bare Exception
+            raise ConnectionError(str(error)) from error
+        if not isinstance(visa, MessageBasedResource):
+            raise ConnectionError("it is not a message-based VISA resource")
+        self._visa, self._timeout_s = visa, 0.0
+        visa.read_termination = visa.write_termination = "\n"
+        self.allow(timeout_s)
+        # pyvisa-py has no public way to reach a SOCKET session's socket.
+        connection = getattr(getattr(visa.visalib, "sessions", {}).get(visa.session), "interface", None)
+        self._socket = connection if isinstance(connection, socket.socket) else None
+        if self._socket:
+            # Otherwise each write followed by a query stalls for 44 ms. Vendors' libraries do this by default.
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def allow(self, timeout_s: float) -> None:
+        if timeout_s != self._timeout_s:
+            self._timeout_s, self._visa.timeout = timeout_s, 1000 * timeout_s
+
+    def send(self, command: str) -> None:
+        self._log(f"> {command}")
+        self._visa.write(command)
+
+    def send_block(self, command: str, data: bytes | memoryview) -> None:
+        size = memoryview(data).nbytes
+        self._log(f"> {command}<{size} bytes>")
+        # pyvisa-py's socket writes ignore the timeout, so an instrument that stops reading would block them for ever.
+        deadline = threading.Timer(self._timeout_s, self.cut)
+        deadline.start()
+        try:
+            self._visa.write_raw(b"".join([f"{command}#{len(str(size))}{size}".encode(), data, b"\n"]))
+        finally:
+            deadline.cancel()
+
+    def ask(self, command: str) -> str:
+        self.send(command)
+        self._await_reply()
+        reply = self._visa.read().strip()
+        self._log(f"< {reply[:_LOGGED_CHARACTERS]}")
+        return reply
+
+    def ask_block(self, command: str, max_bytes: int) -> bytes:
+        self.send(command)
+        self._await_reply()
+        # With termination on, every line feed in the data would end a read, which is ten times slower.
+        self._visa.read_termination = None
+        start = self._visa.read_bytes(2)
+        if start[:1] != b"#":
+            raise ValueError(f"the reply starts with {start!r}, not with a block")
+        size = int(self._visa.read_bytes(int(start[1:])))
+        if size > max_bytes:
+            raise ValueError(f"the block has {size} bytes, not the {max_bytes} expected")
+        data = self._visa.read_bytes(size, _CHUNK_BYTES)
+        self._visa.read_termination = "\n"
+        if rest := self._visa.read().strip():
+            raise ValueError(f"{rest[:20]!r} follows the block")
+        self._log(f"< <{size} bytes>")
+        return data
+
+    def drain_errors(self) -> list[str]:
+        errors: list[str] = []
+        while len(errors) < _MAX_QUEUED_ERRORS and int((reply := self.ask("SYST:ERR?")).partition(",")[0]):
+            errors.append(reply)
+        return errors
+
+    def _await_reply(self) -> None:
+        """pyvisa-py would spin on a closed connection until its timeout."""
+        if self._socket:
+            if not select.select([self._socket], [], [], self._timeout_s)[0]:
+                raise TimeoutError
+            if not self._socket.recv(1, socket.MSG_PEEK):
+                raise ConnectionError("the connection was closed")
+
+    def cut(self) -> None:
+        """From any thread, end the exchange in progress."""
+        if self._socket:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        with contextlib.suppress(*LINK_FAILURES):
+            self._visa.close()
+
+
+def timed_out(error: Exception) -> bool:
+    code = getattr(error, "error_code", None)
+    return isinstance(error, TimeoutError) or code == pyvisa.constants.StatusCode.error_timeout

@@ -1,0 +1,53 @@
+"""The emergency stop's latch: files whose presence keeps RF off, with no daemon and no database."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from labctl.bench.locks import instrument_file
+from labctl.domain.errors import ConflictError
+from labctl.home import Home
+
+
+@dataclass(frozen=True)
+class Latch:
+    paths: tuple[Path, ...] = ()
+
+    @classmethod
+    def of(cls, home: Home, emitter_resources: Iterable[str] = ()) -> Self:
+        """The home's file outlasts a restart. The emitters' files reach a labctl with any other home."""
+        return cls((home.path / "stopped", *(instrument_file(r).with_suffix(".stopped") for r in emitter_resources)))
+
+    def is_set(self) -> bool:
+        return any(map(Path.exists, self.paths))
+
+    def since(self) -> datetime | None:
+        for path in self.paths:
+            with contextlib.suppress(FileNotFoundError):
+                return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        return None
+
+    def check_clear(self) -> None:
+        if since := self.since():
+            raise ConflictError(
+                f"an emergency stop has been latched since {since.astimezone():%F %T}; "
+                "once the bench is safe, run `labctl rearm`"
+            )
+
+    def set(self) -> list[str]:
+        """Returns what went wrong. The files are empty, so a full disk still takes them."""
+        problems = []
+        for path in self.paths:
+            try:
+                if not path.exists():
+                    path.touch()
+            except OSError as error:
+                problems.append(f"the stop could not be latched in {path.parent}: {error.strerror}")
+        return problems
+
+    def clear(self) -> None:
+        for path in self.paths:
+            path.unlink(missing_ok=True)

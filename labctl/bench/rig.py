@@ -1,0 +1,136 @@
+"""The instruments during one task, and how they are brought back after a fault."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from drivers.device import Driver, Identity
+from drivers.errors import InstrumentError, SignalError
+from drivers.transport import Observer
+from labctl.bench.bench_file import BenchFile
+from labctl.bench.emitters import Emitters
+from labctl.bench.latch import Latch
+from labctl.bench.locks import hold_instruments
+from labctl.bench.rack import EMITTER_ROLES, SWEEP_ROLES
+from labctl.domain.errors import BenchError, BenchSignalError
+from labctl.domain.states import Origin
+
+T = TypeVar("T")
+
+_SIGNAL_RETRIES = 2
+_LONGEST_PAUSE_S, _PATIENCE_S = 30, 300  # time enough for an instrument to restart
+
+
+class Rig:
+    def __init__(
+        self,
+        file: BenchFile,
+        roles: tuple[str, ...] = SWEEP_ROLES,
+        observer: Observer | None = None,
+        latch: Latch | None = None,
+    ) -> None:
+        self.file, self.observer = file, observer or Observer()
+        self.devices: dict[str, Any] = {role: file.device(role, self.observer) for role in roles}
+        emitting = {role: self.devices[role] for role in EMITTER_ROLES}
+        self.emitters = Emitters(emitting, self.devices["combiner"], latch or Latch())
+        self.identities: dict[str, Identity] = {}
+        self.set_ups: dict[str, Callable[[], None]] = {}  # what each role needs after a reset
+        self._stale = set(roles)
+        self._locks = contextlib.ExitStack()
+
+    def identify(self) -> Origin:
+        """It is not retried: at the start, an instrument that does not answer is most likely off."""
+        try:
+            self.identities = {role: device.identify() for role, device in self.devices.items()}
+        except InstrumentError as error:
+            raise BenchError(str(error)) from error
+        # Only *IDN? is trusted to say what is simulated.
+        asked = {role: found for role, found in self.identities.items() if isinstance(self.devices[role], Driver)}
+        real = {role: f"{found.model} {found.serial}" for role, found in asked.items() if not found.simulated}
+        if real and len(real) < len(asked):
+            simulated = ", ".join(role for role in asked if role not in real)
+            raise BenchError(f"the bench is half simulated: {simulated} simulated, {', '.join(real)} real")
+        # One instrument can have several addresses.
+        self._locks.enter_context(hold_instruments({role: f"{name} as {role}" for role, name in real.items()}))
+        return Origin.MEASURED if real else Origin.SIMULATED
+
+    def attempt(self, work: Callable[[], T]) -> T:
+        """Do `work`, which must be safe to repeat. After a fault RF goes off, and it is tried again."""
+        recovery, started, failures, signal_faults = self.file.recovery, time.monotonic(), 0, 0
+        while True:
+            self.emitters.check_running()
+            try:
+                return work()
+            except InstrumentError as error:
+                self.emitters.check_running()
+                self.observer.log("bench", f"! attempt {failures + 1} failed: {error}")
+                self.emitters.mute()
+                self._stale.update(filter(self.emitters.is_on, EMITTER_ROLES))
+                signal_faults += isinstance(error, SignalError)
+                if isinstance(error, SignalError) and signal_faults > min(_SIGNAL_RETRIES, recovery.retries):
+                    raise BenchSignalError(str(error)) from error
+                if failures >= recovery.retries or time.monotonic() > started + _PATIENCE_S:
+                    raise BenchError(f"{error} ({failures + 1} attempts)") from error
+            self.wait(min(recovery.pause_s * 2**failures, _LONGEST_PAUSE_S))
+            failures += 1
+
+    def restore(self) -> None:
+        """With RF off, reset and set up each instrument that is not known to be as it was left."""
+        self._stale |= {role for role, device in self.devices.items() if device.restarted}
+        for role in [role for role in self.devices if role in self._stale]:
+            for emitter in EMITTER_ROLES:
+                self.emitters.off(emitter)
+            device = self.devices[role]
+            if (identity := device.identify()).serial != self.identities.setdefault(role, identity).serial:
+                raise BenchError(f"the {role} is now serial {identity.serial}, not {self.identities[role].serial}")
+            device.reset()
+            self.set_ups.get(role, lambda: None)()
+            self._stale.discard(role)
+
+    def set_up(self, **set_ups: Callable[[], None]) -> None:
+        self.set_ups |= set_ups
+        self._stale |= set_ups.keys()
+        self.attempt(self.restore)
+
+    @contextlib.contextmanager
+    def doubting(self, role: str, *, whatever_the_fault: bool = False) -> Iterator[None]:
+        """A fault in here leaves the instrument in an unknown state, unless it is only one of its signal."""
+        try:
+            yield
+        except InstrumentError as error:
+            if whatever_the_fault or not isinstance(error, SignalError):
+                self._stale.add(role)
+            raise
+
+    def confirm(self, *roles: str) -> None:
+        for role in roles:
+            with self.doubting(role):
+                self.devices[role].confirm()
+
+    def switch_on(self, role: str) -> None:
+        """RF on, once what was last switched or retuned has settled, and then time for the signal itself to."""
+        self.wait(self.file.settling_s)
+        self.confirm(role)
+        self.emitters.on(role)
+        self.wait(self.file.settling_s)
+
+    def wait(self, seconds: float) -> None:
+        if seconds:
+            self.observer.expect(seconds)
+            self.emitters.wait(seconds)
+
+    def stop(self) -> list[str]:
+        """From any thread: RF off for good, and an end to any wait. Returns what kept that from being confirmed."""
+        problems = self.emitters.stop()
+        for role in self.devices.keys() - {*EMITTER_ROLES, "combiner"}:
+            self.devices[role].interrupt()
+        return problems
+
+    def close(self) -> list[str]:
+        """Stop, then disconnect."""
+        with self._locks:
+            problems = self.stop()
+            for device in self.devices.values():
+                device.close()
+        return problems

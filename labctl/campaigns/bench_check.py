@@ -1,0 +1,58 @@
+"""Whether a bench is fit to sweep. The source's RF stays off throughout."""
+
+import statistics
+from collections.abc import Callable
+from functools import partial
+
+from labctl.bench.bench import Bench
+from labctl.bench.inspection import Inspection
+from labctl.bench.losses import Losses
+from labctl.campaigns.baseline import Baseline
+from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.set_up import ready_bench
+from labctl.domain.errors import BenchError, LabctlError
+from labctl.domain.records import BenchReport, Check
+from labctl.store.store import Store
+
+
+def check_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, losses: Losses) -> BenchReport:
+    inspection, checks = Inspection(bench), list[Check]()
+
+    def run(name: str, step: Callable[[], str | None], *needs: str) -> None:
+        if unmet := [check.name for check in checks if check.name in needs and not check.passed]:
+            checks.append(Check(name=name, passed=None, detail=f"not tried, since it needs: {unmet[0]}"))
+            return
+        try:
+            detail = step()
+            checks.append(Check(name=name, passed=True if detail else None, detail=detail or "does not apply"))
+        except LabctlError as error:
+            checks.append(Check(name=name, passed=False, detail=str(error)))
+
+    def set_up() -> str:
+        ready_bench(store, bench, campaign, scene, losses)
+        return f"the bench's limits and the instruments allow {campaign.name}"
+
+    def baseline() -> str:
+        clean, _ = Baseline.capture(bench, campaign.seed, campaign.references.before, None)
+        spread = statistics.stdev(clean.qf)
+        return f"clean Qf {statistics.fmean(clean.qf):.3f}, spread {spread:.3f}; gain mode {bench.gain_mode()}"
+
+    for role in bench.rig.file.instruments.by_role:
+        run(f"{role} identity", partial(inspection.identity, role))
+    run("origin", bench.rig.identify, *(f"{role} identity" for role in bench.rig.devices))
+    run("error queues", inspection.error_queues, "origin")
+    run("options", inspection.options, "origin")
+    run("calibration", lambda: _calibration(losses))
+    run("limits", set_up, "origin")
+    run("reference lock", inspection.reference_lock, "limits")
+    run("clean baseline", baseline, "reference lock")
+    run("pulse trigger", inspection.pulse_trigger if campaign.synchronise else lambda: None, "reference lock")
+    return BenchReport(passed=all(check.passed is not False for check in checks), checks=checks)
+
+
+def _calibration(losses: Losses) -> str:
+    losses.check_stated()
+    if expiry := losses.expiry():
+        raise BenchError(expiry)
+    sources = {f"{t.method}, {f'{t.measured_at:%F}' if t.measured_at else 'undated'}" for t in losses.tables.values()}
+    return f"losses from {'; '.join(sorted(sources))}"

@@ -1,0 +1,88 @@
+"""Readies the bench for a run, and records what it is. All that can be refused is refused here, with RF off."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from typing import Any
+
+from labctl import software
+from labctl.bench.bench import Bench
+from labctl.bench.bench_file import BenchFile
+from labctl.bench.losses import Losses
+from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.echoes import echo_of
+from labctl.campaigns.plan import Plan
+from labctl.domain.errors import BenchError, ConflictError, InputError
+from labctl.domain.records import RunDetail
+from labctl.sar.geometry import Capture
+from labctl.store.store import Store
+from labctl.store.tables import now
+
+_PLANNING_S = 1800  # to synthesise the largest echo and check the largest campaign
+# Runs are pooled for training only if they agree in these, and in their scene, origin and radar.
+_POOLED_FIELDS = ("radar", "echo_level", "clock_offset_ppm", "synchronise")
+
+
+def losses_of(store: Store, bench: BenchFile, address: str) -> Losses:
+    return Losses(bench, store.calibrations.current(address, bench.losses.tables))
+
+
+def check_current(losses: Losses) -> None:
+    """For a run that nobody is watching."""
+    if expiry := losses.expiry():
+        raise ConflictError(f"a scheduled run needs a current calibration, but {expiry}; run `labctl bench calibrate`")
+
+
+def ready_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, losses: Losses) -> Plan:
+    """For instruments that have been identified."""
+    losses.check_instruments({role: identity.serial for role, identity in bench.rig.identities.items()})
+    if campaign.keep_raw and not bench.rig.devices["radar"].raw:
+        raise InputError("keep_raw: this bench's radar sends images, not raw I/Q")
+    reaches = bench.reaches()
+    bench.rig.observer.expect(_PLANNING_S)
+    echo_name, echo = echo_of(store, Capture.of(campaign.radar), scene)
+    plan = Plan(campaign, bench.rig.file, losses, echo.crest_db, reaches)
+    plan.check()
+    bench.set_scene(plan.capture, echo_name, echo, plan.levels.echo_source_dbm)
+    return plan
+
+
+def set_up(store: Store, bench: Bench, run: RunDetail, address: str) -> Plan:
+    store.reserve.fill()
+    losses = losses_of(store, bench.rig.file, address)
+    if run.scheduled:
+        check_current(losses)
+    origin = bench.rig.identify()
+    instruments = {role: asdict(identity) for role, identity in bench.rig.identities.items()}
+    if run.provenance:
+        _check_unchanged(run.provenance["instruments"], instruments)
+    plan = ready_bench(store, bench, Campaign.model_validate(run.campaign), run.inputs["scene"], losses)
+    instruments["radar"]["gain_mode"] = gain_mode = bench.gain_mode()
+    snapshot = {
+        "at": now().isoformat(),
+        "software": software.versions(),
+        "bench": bench.rig.file.model_dump(mode="json"),
+        "losses": [table.model_dump(mode="json") for table in losses.tables.values()],
+        "instruments": instruments,
+        "settings": bench.snapshot(),
+    }
+    if run.provenance:
+        _check_unchanged(run.provenance["instruments"], instruments)
+        snapshot = run.provenance | {"resumed": [*run.provenance.get("resumed", []), snapshot]}
+    radar = instruments["radar"]["serial"], instruments["radar"]["firmware"], gain_mode
+    pooled = [[run.campaign[key] for key in _POOLED_FIELDS], run.inputs["scene"], origin, radar]
+    context = hashlib.sha256(json.dumps(pooled, sort_keys=True).encode()).hexdigest()[:16]
+    store.runs.describe(run.id, origin, context, snapshot)
+    if expiry := losses.expiry():
+        store.runs.warn(run.id, expiry)
+    return plan
+
+
+def _check_unchanged(before: dict[str, Any], present: dict[str, dict[str, str]]) -> None:
+    for role, identity in present.items():
+        for key in ("serial", "firmware", "gain_mode") if role == "radar" else ("serial",):
+            if key in identity and (was := before[role].get(key, identity[key])) != identity[key]:
+                raise BenchError(
+                    f"the {role}'s {key.replace('_', ' ')} is now {identity[key]}, but this run began on {was}; "
+                    "restore it, or start a new run"
+                )

@@ -1,0 +1,85 @@
+"""What the bench worker can be asked to do. Each task has the instruments to itself."""
+
+import logging
+import queue
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy.exc import OperationalError
+
+from labctl.bench.bench import Bench
+from labctl.bench.calibration import Calibration
+from labctl.bench.rig import Rig
+from labctl.campaigns.bench_check import check_bench
+from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.manual import Answer, manual
+from labctl.campaigns.runner import sweep
+from labctl.campaigns.set_up import losses_of, set_up
+from labctl.domain.errors import BenchError, InputError, LabctlError
+from labctl.domain.records import ManualState
+from labctl.domain.requests import ManualCommand
+from labctl.domain.states import Status
+from labctl.processes import Message
+from labctl.store.store import Store
+
+_log = logging.getLogger("labctl")
+
+
+class Task:
+    def __init__(self, request: Message, rig: Rig, send: Callable[[Message], None]) -> None:
+        self.request, self.rig, self._send = request, rig, send
+        self.run_id: int | None = request.get("run")
+        self.halted_as: Status | None = None
+        self._commands: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+
+    def perform(self, store: Store, address: str) -> Any:
+        """Returns the result as JSON would hold it: for a run, a remark on how it ended."""
+        request, rig = self.request, self.rig
+        if request["do"] == "calibrate":
+            calibration = Calibration(rig, request["frequencies_hz"], lambda *done: self._send({"progress": done}))
+            return [table.model_dump(mode="json") for table in calibration.measure()]
+        bench = Bench(rig)
+        if request["do"] == "check":
+            campaign, losses = Campaign.model_validate(request["campaign"]), losses_of(store, rig.file, address)
+            return check_bench(store, bench, campaign, request["scene"], losses).model_dump(mode="json")
+        run = store.runs.detail(request["run"])
+        plan = set_up(store, bench, run, address)
+        if run.manual:
+            return manual(store, bench, run.id, plan, self._next_command, request["timeout_s"])
+        sweep(store, bench, run.id, plan)
+        return ""
+
+    def command(self, message: Message) -> None:
+        """From another thread, for manual mode."""
+        self._commands.put(message)
+
+    def halt(self, status: Status) -> list[str]:
+        """From another thread. Returns what kept RF from being confirmed off."""
+        self.halted_as = self.halted_as or status
+        problems = self.rig.stop()
+        self._commands.put(None)
+        return problems
+
+    def _next_command(self, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
+        try:
+            message = self._commands.get(timeout=timeout_s)
+        except queue.Empty:
+            return None
+
+        def answer(result: ManualState | InputError) -> None:
+            assert message
+            content = failure(result) if isinstance(result, InputError) else {"result": result.model_dump()}
+            self._send({"id": message["id"]} | content)
+
+        return (ManualCommand.model_validate(message["command"]), answer) if message else None
+
+
+def failure(error: Exception) -> Message:
+    """The error as a message, in words for the user."""
+    if isinstance(error, LabctlError):
+        return {"error": str(error), "kind": type(error).__name__}
+    if isinstance(error, OSError | OperationalError):
+        cause = getattr(error, "orig", error)
+        return failure(BenchError(f"results could not be stored: {cause}; free some space or mend the disk"))
+    _log.error("a task failed unexpectedly", exc_info=error)
+    return failure(BenchError(f"internal error: {error!r}"))

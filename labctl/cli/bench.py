@@ -1,0 +1,193 @@
+"""`labctl bench`: checking, calibrating and holding the bench."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from labctl.cli import output as out
+from labctl.cli.connection import BenchFile, Sim, bench_choice, connect, connect_without_instruments
+from labctl.cli.output import Json
+from labctl.domain.errors import ConflictError, InputError, LabctlError
+
+if TYPE_CHECKING:
+    from labctl.client import Client
+    from labctl.domain.losses import LossTable
+    from labctl.domain.records import BenchState
+
+T = TypeVar("T")
+Frequency = Annotated[str | None, typer.Option(metavar="FREQUENCY", show_default=False)]
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check, calibrate and hold the bench.")
+
+
+@app.command()
+def check(
+    campaign: Annotated[Path | None, typer.Argument(help="Check with this campaign's radar, scene and points.")] = None,
+    sim: Sim = False,
+    bench: BenchFile = None,
+    as_json: Json = False,
+) -> None:
+    """Check the instruments, the clock and trigger cables, and the clean image. Only the echo is switched on."""
+    with connect(choice := bench_choice(sim, bench)) as client:
+        report = _follow(client, "Checking", lambda: client.bench.check(campaign, choice))
+    rows = [({True: "ok", False: "FAILED", None: "-"}[c.passed], c.name, c.detail) for c in report.checks]
+    out.show(as_json, report, out.columns(("RESULT", "CHECK", "DETAIL"), rows))
+    if not report.passed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def calibrate(
+    sim: Sim = False,
+    bench: BenchFile = None,
+    start: Frequency = None,
+    stop: Frequency = None,
+    step: Annotated[str, typer.Option(metavar="FREQUENCY")] = "100 MHz",
+    yes: Annotated[bool, typer.Option("--yes", help="Do not wait for recabling.")] = False,
+    file: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Import one table from CSV or Touchstone.")
+    ] = None,
+    table: Annotated[str | None, typer.Option(help="Which: interference, echo, or a section such as y1.")] = None,
+    trace: Annotated[str | None, typer.Option(help="The file's S-parameter; by default S21.")] = None,
+    date: Annotated[
+        datetime.datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="When it was measured; by default the file's."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure every loss with the power meter, or import one table."""
+    from labctl.domain.requests import CalibrationRequest
+
+    choice = bench_choice(sim, bench)
+    if file and table:
+        with connect_without_instruments(choice) as client:
+            tables = [client.bench.import_losses(table, file, choice, measured_on=date and date.date(), trace=trace)]
+    elif file or table or trace or date:
+        raise InputError("an import needs both --from FILE and --table NAME")
+    else:
+        request = CalibrationRequest.parse({"start_hz": start, "stop_hz": stop, "step_hz": step}, "calibrate")
+        with connect(choice) as client:
+            _check_ready(client.bench.state())
+            client.bench.hold("the bench is being calibrated", choice)
+            tables = _while_recabled(client, lambda: client.bench.calibrate(request, choice), ask=not (yes or sim))
+    out.show(as_json, {"tables": tables}, _describe(tables))
+
+
+@app.command()
+def losses(sim: Sim = False, bench: BenchFile = None, as_json: Json = False) -> None:
+    """List the loss tables that are in force. --json gives their rows."""
+    with connect_without_instruments(choice := bench_choice(sim, bench)) as client:
+        tables = client.bench.losses(choice)
+    out.show(as_json, {"tables": tables}, _describe(tables))
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Say what the daemon's bench is doing."""
+    with _daemon() as client:
+        _show_state(as_json, client.bench.state())
+
+
+@app.command()
+def hold(reason: Annotated[str, typer.Argument()] = "an operator holds the bench", as_json: Json = False) -> None:
+    """Let the daemon start no queued run, as while someone recables."""
+    with _daemon() as client:
+        _show_state(as_json, client.bench.hold(reason))
+
+
+@app.command()
+def release(as_json: Json = False) -> None:
+    """End a hold."""
+    with _daemon() as client:
+        _show_state(as_json, client.bench.release())
+
+
+def _daemon() -> Client:
+    from labctl.client import Client
+    from labctl.home import Home
+
+    if client := Client.find(Home.from_environment()):
+        return client
+    raise ConflictError("no daemon is running; `labctl serve` starts one")
+
+
+def _show_state(as_json: bool, state: BenchState) -> None:
+    lines = [f"The bench is {f'busy with {state.activity}' if state.activity else 'idle'}."]
+    lines += [f"No queued run starts, because {state.held}."] * bool(state.held)
+    out.show(as_json, state, "\n".join([*lines, *(f"RF is not confirmed off: {p}" for p in state.problems)]))
+
+
+def _check_ready(state: BenchState) -> None:
+    """Before anyone is told to touch a cable."""
+    if "power_meter" not in state.resources:
+        raise InputError("the bench has no instruments.power_meter; add one, or import tables with --from")
+    if state.activity or state.stopped_at or state.problems:
+        raise ConflictError(f"the bench is not free: {state.activity or state.held or state.problems[0]}")
+
+
+def _while_recabled(client: Client, work: Callable[[], T], *, ask: bool) -> T:
+    """The queue stays held until the operator says that the radar is back."""
+    try:
+        _check_ready(client.bench.state())
+        if ask:
+            _prompt("Move the cable from the radar's input to the power meter")
+    except BaseException:
+        client.bench.release()
+        raise
+    try:
+        return _follow(client, "Measuring", work)
+    finally:
+        if problems := client.bench.state().problems:
+            out.note(f"RF MAY STILL BE ON: {'; '.join(problems)}")
+        with contextlib.suppress(InputError):
+            if ask:
+                _prompt("Move the cable back to the radar's input")
+            client.bench.release()
+
+
+def _prompt(instruction: str) -> None:
+    out.note(f"{instruction}, then press Enter.")
+    if not sys.stdin.readline():
+        raise InputError("there is no one to answer the prompts; give --yes once the power meter is connected")
+
+
+def _follow(client: Client, label: str, work: Callable[[], T]) -> T:
+    """Show the progress of a request that lasts. Ctrl-C and SIGTERM end it, on a daemon too."""
+    with ThreadPoolExecutor(1) as pool, out.progress_bar(label) as advance:
+        result = pool.submit(work)
+        try:
+            while not wait([result], 0.2).done:
+                advance(*client.bench.state().progress or (0, None))
+        except (KeyboardInterrupt, SystemExit):
+            with contextlib.suppress(LabctlError):
+                while not result.done():
+                    client.bench.abort()
+                    wait([result], 0.2)
+            raise
+        if not result.exception():
+            advance(1, 1)
+    return result.result()
+
+
+def _describe(tables: Sequence[LossTable]) -> str:
+    from labctl.domain.quantities import format_hz
+
+    rows = [
+        (
+            table.name,
+            f"{min(db for _, db in table.rows):.2f} to {max(db for _, db in table.rows):.2f} dB",
+            f"{format_hz(table.rows[0][0])} to {format_hz(table.rows[-1][0])}",
+            f"{table.measured_at:%F}{' (expired)' * table.expired}" if table.measured_at else "undated",
+            table.method,
+        )
+        for table in tables
+    ]
+    return out.columns(("TABLE", "LOSS", "COVERS", "DATE", "FROM"), rows)

@@ -1,0 +1,101 @@
+"""Commands that read runs."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labctl.cli import output as out
+from labctl.cli.connection import connect
+from labctl.cli.output import Json
+from labctl.cli.runs import RunId
+from labctl.domain.choices import ProfileName
+from labctl.domain.errors import InputError
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+
+
+def runs(as_json: Json = False) -> None:
+    """List runs."""
+    with connect() as client:
+        found = client.runs()
+    rows = [
+        (
+            r.id,
+            r.status,
+            f"{r.points_done}/{r.points_total}",
+            r.origin or "",
+            f"{r.created_at.astimezone():%F %R}",
+            r.name,
+        )
+        for r in found
+    ]
+    out.show(as_json, found, out.columns(("ID", "STATUS", "POINTS", "ORIGIN", "CREATED", "NAME"), rows))
+
+
+def show(run_id: RunId, as_json: Json = False) -> None:
+    """Print a run's state, campaign and provenance."""
+    with connect() as client:
+        detail = client.provenance(run_id)
+    out.show(as_json, detail, json.dumps(detail.model_dump(mode="json"), indent=2))
+
+
+def export(
+    run_id: RunId,
+    output: Output,
+    profile: Annotated[ProfileName, typer.Option(help="The scoring profile of qf.")] = "default",
+    untested: Annotated[bool, typer.Option("--untested", help="Add the points that the run has not reached.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a run's points as CSV."""
+    out.check_output(output, ".csv", ".txt")
+    with connect() as client:
+        client.save_export(run_id, output, profile, untested)
+    out.show(as_json, {"id": run_id, "output": output.resolve()}, f"Wrote {output}")
+
+
+def image(
+    run_id: RunId,
+    output: Output,
+    point: Annotated[int | None, typer.Option(help="The point's index. Without it, the clean reference.")] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="The point's raw I/Q, if its campaign kept it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write an image: .png as it was scored, or .npy as amplitude."""
+    if raw and (point is None or output.suffix.lower() != ".npy"):
+        raise InputError("--raw needs --point, and an output that ends in .npy")
+    with connect() as client:
+        if raw and point is not None:
+            client.save_raw(run_id, point, output)
+        else:
+            client.save_image(run_id, point, output)
+    out.show(as_json, {"id": run_id, "output": output.resolve()}, f"Wrote {output}")
+
+
+def report(run_id: RunId, output: Output, as_json: Json = False) -> None:
+    """Write a run's HTML report."""
+    out.check_output(output, ".html", ".htm")
+    with connect() as client:
+        client.save_report(run_id, output)
+    out.show(as_json, {"id": run_id, "report": output.resolve()}, f"Wrote {output}")
+
+
+def log(run_id: RunId, output: Output, as_json: Json = False) -> None:
+    """Write a run's SCPI log."""
+    out.check_output(output, ".log", ".txt")
+    with connect() as client:
+        client.save_scpi_log(run_id, output)
+    out.show(as_json, {"id": run_id, "output": output.resolve()}, f"Wrote {output}")
+
+
+def annotate(
+    run_id: RunId,
+    point: Annotated[int, typer.Argument(min=0, help="The point's index.")],
+    note: Annotated[str, typer.Argument(help="What to add to its note.")],
+    as_json: Json = False,
+) -> None:
+    """Add to a point's note."""
+    with connect() as client:
+        noted = client.annotate(run_id, point, note)
+    out.show(as_json, noted, f"Point {point}: {noted.note}")

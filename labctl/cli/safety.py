@@ -1,0 +1,81 @@
+"""The emergency stop. On the bench's own computer it waits for no daemon, since that may be what has failed."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from labctl.cli.connection import BenchFile, connect
+from labctl.cli.output import Json, note, show
+from labctl.domain.errors import LabctlError
+
+if TYPE_CHECKING:
+    from labctl.bench.rack import Rack
+    from labctl.domain.records import StopResult
+    from labctl.home import Home
+
+
+def stop(bench: BenchFile = None, as_json: Json = False) -> None:
+    """Emergency stop: RF off, and no RF until `labctl rearm`."""
+    result = _stop_remotely() if _remote(bench) else _stop_here(bench)
+    if result.problems:
+        text = f"RF MAY STILL BE ON: {'; '.join(result.problems)}"
+    elif result.confirmed_off:
+        text = f"RF is off at {' and '.join(f'the {role} ({at})' for role, at in result.confirmed_off.items())}."
+    else:
+        text = "No instrument was asked, since this home has held no bench file; --bench FILE names one."
+    show(as_json, result, f"{text}\nThe stop is latched until `labctl rearm`.")
+    if result.problems:
+        raise typer.Exit(1)
+
+
+def rearm(bench: BenchFile = None, as_json: Json = False) -> None:
+    """Clear an emergency stop. Queued runs may then start; the run that was stopped waits for `labctl resume`."""
+    if _remote(bench):
+        with connect() as client:
+            client.bench.rearm()
+    else:
+        from labctl.bench.emergency import latch_of
+        from labctl.home import Home
+
+        latch_of(home := Home.from_environment(), _rack(home, bench)).clear()
+    show(as_json, {"stopped": False}, "The bench is armed.")
+
+
+def _remote(bench: Path | None) -> bool:
+    return bench is None and bool(os.environ.get("LABCTL_URL", "").strip())
+
+
+def _stop_remotely() -> StopResult:
+    try:
+        with connect() as client:
+            return client.bench.stop()
+    except LabctlError as error:
+        note(f"{error}. Stopping this computer's own bench.")
+        here = _stop_here(None)
+        return here if here.confirmed_off else here.model_copy(update={"problems": [*here.problems, str(error)]})
+
+
+def _stop_here(bench: Path | None) -> StopResult:
+    from labctl.bench.latch import Latch
+    from labctl.home import Home
+
+    Latch.of(home := Home.from_environment()).set()  # before the drivers, which are slow to import
+    from labctl.bench.emergency import emergency_stop, latch_of
+
+    try:
+        rack, unread = _rack(home, bench), []
+    except (LabctlError, OSError) as error:  # a slip in the file's name must not leave RF on
+        rack, unread = _rack(home, None), [f"the bench file was not used: {error}"]
+    result = emergency_stop(latch_of(home, rack), rack)
+    return result.model_copy(update={"problems": result.problems + unread})
+
+
+def _rack(home: Home, bench: Path | None) -> Rack | None:
+    from labctl.bench.emergency import last_rack
+    from labctl.bench.rack import Rack
+
+    return Rack.read(bench) if bench else last_rack(home)

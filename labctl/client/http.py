@@ -1,0 +1,84 @@
+"""Requests to the service, with its refusals raised as labctl's errors."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError
+
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+_ERRORS = {404: NotFoundError, 409: ConflictError, 413: InputError, 422: InputError}
+
+
+class Http:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("the token holds characters that no token has; copy it again")
+        self._http = httpx.Client(
+            base_url=f"{url.rstrip('/')}/api/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            # Loading the certificates is slow, and plain HTTP has no use for them.
+            verify=url.lower().startswith("https"),
+            timeout=httpx.Timeout(600, connect=10),
+            # A proxy set for the web must not be sent the token of a daemon on this computer.
+            trust_env=host_of(url) not in LOOPBACK_HOSTS,
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, route: str, **parameters: int) -> Any:
+        return self.call("GET", route, params=parameters)
+
+    def post(self, route: str, fields: dict[str, Any], method: str = "POST", **options: Any) -> Any:
+        # TOML has dates, which JSON lacks. As text they reach the field that refuses them by name.
+        content, headers = json.dumps(fields, default=str), {"Content-Type": "application/json"}
+        return self.call(method, route, content=content, headers=headers, **options)
+
+    def post_file(self, route: str, path: Path, max_bytes: int, **parameters: str) -> Any:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path.name}: is larger than the limit of {max_bytes >> 20} MiB")
+        with path.open("rb") as file:
+            return self.call("POST", route, content=file if path.is_file() else file.read(max_bytes), params=parameters)
+
+    def call(self, method: str, route: str, **options: Any) -> Any:
+        with self._request(method, route, **options) as response:
+            if response.status_code == httpx.codes.NO_CONTENT:
+                return None
+            if "json" not in response.headers.get("content-type", ""):
+                raise LabctlError(f"{self.url} does not answer as labctl does; check LABCTL_URL")
+            return json.loads(response.read())
+
+    def download(self, route: str, output: Path, **parameters: str) -> None:
+        with self._request("GET", route, params=parameters) as response, output.open("wb") as file:
+            file.writelines(response.iter_bytes())
+
+    @contextlib.contextmanager
+    def _request(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, route, **options) as response:
+                if not response.is_success:
+                    response.read()
+                    raise _ERRORS.get(response.status_code, LabctlError)(_detail(response))
+                yield response
+        except httpx.TransportError as error:
+            raise LabctlError(f"the daemon at {self.url} cannot be reached: {error}") from None
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        return f"the daemon answered {response.status_code} {response.reason_phrase}; see its log"
+
+
+def host_of(url: str) -> str:
+    with contextlib.suppress(httpx.InvalidURL):
+        if (parsed := httpx.URL(url)).scheme in ("http", "https") and parsed.host:
+            return parsed.host
+    raise InputError(f"{url!r} is not a daemon's address, such as http://127.0.0.1:8765")

@@ -1,0 +1,29 @@
+"""Loss against frequency, of a path or of one attenuator section."""
+
+import itertools
+from datetime import datetime
+
+from labctl.domain.quantities import format_hz
+from labctl.domain.records import Record
+
+PATHS = ("interference", "echo")
+
+
+def rising_losses(rows: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Rows of frequency and loss, in order. Raises ValueError."""
+    rows = sorted(rows)
+    for (frequency_hz, _), (next_hz, _) in itertools.pairwise(rows):
+        if frequency_hz == next_hz:
+            raise ValueError(f"{format_hz(frequency_hz)} is listed twice")
+    if any(loss_db < 0 for _, loss_db in rows):
+        raise ValueError("a loss is a positive number of dB; if these are S21 values, change their sign")
+    return rows
+
+
+class LossTable(Record):
+    name: str  # a path, or a section
+    rows: list[tuple[float, float]]  # Hz and dB
+    method: str
+    measured_at: datetime | None
+    serials: dict[str, str] = {}  # noqa: RUF012  # by role, of the instruments whose errors it includes
+    expired: bool = False

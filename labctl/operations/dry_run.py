@@ -1,0 +1,71 @@
+"""What a campaign would take, found with no instrument."""
+
+import itertools
+import math
+import shutil
+import statistics
+
+from labctl.bench.bench_file import BenchFile
+from labctl.bench.limits import input_limit_dbm
+from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.echoes import echo_of
+from labctl.campaigns.plan import Plan
+from labctl.campaigns.set_up import check_current, losses_of
+from labctl.domain.records import Estimate
+from labctl.domain.requests import RunRequest
+from labctl.operations.submission import naming, prepare
+from labctl.sar.geometry import Capture
+from labctl.scoring.quality import DEFAULT_PROFILE
+from labctl.store.store import Store
+
+_RECORD_BYTES = 5000  # a point's row and its part of the SCPI log
+_RUNS_CONSULTED, _POINTS_CONSULTED = 20, 200
+
+
+def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) -> Estimate:
+    """Refuses what a run would, apart from what only the instruments can tell."""
+    losses = losses_of(store, bench, address)
+    if request.scheduled:
+        check_current(losses)
+    campaign, inputs = prepare(store, bench, losses, request)
+    _, echo = echo_of(store, capture := Capture.of(campaign.radar), inputs["scene"])
+    input_peak_dbm, source_peak_dbm, moves, sections = -math.inf, -math.inf, 0, None
+    with naming(request):
+        for levels in (stimulus.levels for stimulus in Plan(campaign, bench, losses, echo.crest_db).stimuli()):
+            input_peak_dbm = max(input_peak_dbm, levels.input_peak_dbm)
+            source_peak_dbm = max(source_peak_dbm, levels.source_peak_dbm)
+            moves, sections = moves + (0 if sections is None else len(levels.sections ^ sections)), levels.sections
+    references = campaign.references.before + (campaign.points - 1) // campaign.references.every + 1
+    captures, radar = campaign.points + references, campaign.radar
+    disk_bytes = captures * (4 * radar.image_rows * radar.image_columns + _RECORD_BYTES)
+    disk_bytes += campaign.keep_raw * campaign.points * 8 * math.prod(capture.shape)
+    free_bytes = shutil.disk_usage(store.home.path).free
+    capture_s, basis = _past_pace(store, address, campaign) or (
+        capture.shape[0] / radar.prf_hz + 2 * bench.settling_s,
+        "the radar's aperture and the bench's settling, since this radar has no earlier run here",
+    )
+    warnings = [losses.expiry(), "the disk does not have room for this run" if disk_bytes > free_bytes else None]
+    return Estimate(
+        points=campaign.points,
+        references=references,
+        duration_s=captures * capture_s + campaign.points * campaign.dwell_s,
+        duration_basis=basis,
+        disk_bytes=disk_bytes,
+        free_bytes=free_bytes,
+        input_peak_dbm=round(input_peak_dbm, 2),
+        input_limit_dbm=input_limit_dbm(bench),
+        source_peak_dbm=round(source_peak_dbm, 2),
+        relay_moves=moves,
+        warnings=list(filter(None, warnings)),
+    )
+
+
+def _past_pace(store: Store, address: str, campaign: Campaign) -> tuple[float, str] | None:
+    """The time of a capture, less its dwell, in the latest run of this radar on this bench."""
+    for run in store.runs.recent(address, _RUNS_CONSULTED):
+        if (past := Campaign.model_validate(run.campaign)).radar == campaign.radar:
+            points = itertools.islice(store.points.stored(run.id, DEFAULT_PROFILE.name), _POINTS_CONSULTED)
+            times = sorted(point.captured_at for point in points)
+            gap_s = statistics.median((later - earlier).total_seconds() for earlier, later in itertools.pairwise(times))
+            return max(0.0, gap_s - past.dwell_s), f"the pace of run {run.id}"
+    return None

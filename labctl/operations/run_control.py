@@ -1,0 +1,85 @@
+"""Starting, halting and resuming the runs of one bench."""
+
+import contextlib
+import time
+
+from labctl.campaigns.bench_host import BenchHost
+from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.set_up import check_current, losses_of
+from labctl.campaigns.worker_link import WorkerGoneError
+from labctl.domain.errors import ConflictError, InputError
+from labctl.domain.records import ManualState, Run
+from labctl.domain.requests import ManualCommand, ManualRequest, RunRequest
+from labctl.domain.states import Outcome
+from labctl.operations.submission import prepare
+from labctl.store.points import NewPoint
+from labctl.store.store import Store
+
+_POLL_S = 0.01
+
+
+class RunControl:
+    def __init__(self, store: Store, host: BenchHost, queue_for: str | None) -> None:
+        """`queue_for` is the service that is to take the runs, or None for any daemon."""
+        self._store, self._host, self._queue_for = store, host, queue_for
+
+    def submit(self, request: RunRequest) -> Run:
+        store, host = self._store, self._host
+        host.latch.check_clear()
+        losses = losses_of(store, host.file, host.address)
+        if request.scheduled:
+            check_current(losses)
+        campaign, inputs = prepare(store, host.file, losses, request)
+        run_id = store.runs.add(
+            campaign.model_dump(), inputs, campaign.points, host.address, self._queue_for, scheduled=request.scheduled
+        )
+        host.wake()
+        return store.runs.get(run_id)
+
+    def resume(self, run_id: int, skip: list[int]) -> Run:
+        runs, run = self._store.runs, self._store.runs.get(run_id)
+        self._host.latch.check_clear()
+        if run.manual:
+            raise ConflictError(f"run {run_id} was manual; start another")
+        if skip and not run.status.active:
+            self._skip(run_id, set(skip))
+        if not runs.requeue(run_id, self._host.address, self._queue_for):
+            raise ConflictError(f"run {run_id} is {runs.get(run_id).status}, so there is nothing to resume")
+        self._host.wake()
+        return runs.get(run_id)
+
+    def start_manual(self, request: ManualRequest) -> Run:
+        store, host = self._store, self._host
+        campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
+        if campaign.points != 1:
+            raise InputError(f"{request.source}: sweep: manual mode holds one setting, not {campaign.points}")
+        run_id = host.start_manual(
+            lambda: store.runs.add(campaign.model_dump(), inputs, 0, host.address, host.owner, manual=True),
+            request.timeout_s,
+        )
+        return store.runs.get(run_id)
+
+    def command(self, run_id: int, command: ManualCommand) -> ManualState:
+        while (run := self._store.runs.get(run_id)).manual and run.status.active:
+            with contextlib.suppress(ConflictError, WorkerGoneError):  # it ended meanwhile, and its record will say how
+                if state := self._host.command(run_id, command.model_dump()):
+                    return ManualState(**state)
+            if self._store.runs.owner(run_id) != self._host.owner:
+                raise ConflictError(f"run {run_id} belongs to another labctl command")
+            time.sleep(_POLL_S)
+        raise ConflictError(
+            f"run {run_id} is {run.status}: {run.message}" if run.manual else f"run {run_id} is a sweep"
+        )
+
+    def _skip(self, run_id: int, indices: set[int]) -> None:
+        campaign = Campaign.model_validate(self._store.runs.detail(run_id).campaign)
+        outcomes = self._store.points.outcomes(run_id)
+        for index in sorted(indices):
+            if not 0 <= index < campaign.points:
+                raise InputError(f"skip: run {run_id} has the points 0 to {campaign.points - 1}, not {index}")
+            if outcomes.get(index) in (Outcome.SCORED, Outcome.NO_IMAGE):
+                raise InputError(f"skip: point {index} has been measured")
+        for index, (_, setting, repeat) in enumerate(campaign.settings()):
+            if index in indices and outcomes.get(index) != Outcome.NOT_TESTED:
+                row = NewPoint(index, campaign.setting_row(setting, repeat), Outcome.NOT_TESTED, note="skipped")
+                self._store.points.commit(run_id, row, None, again=index in outcomes)

@@ -1,0 +1,37 @@
+"""A CSV table of signals."""
+
+from dataclasses import dataclass
+
+from labctl.domain.quantities import FREQUENCY, RATIO, TIME
+from labctl.domain.requests import Query
+from labctl.operations.tables import Fields, read_table
+
+_FIELDS: Fields = {
+    "signal|signaltype|type": ("signal", None),
+    "isr": ("isr_db", RATIO),
+    "frequency|freq": ("frequency_hz", FREQUENCY),
+    "bandwidth": ("bandwidth_hz", FREQUENCY),
+    "deltaf|δf": ("delta_f_hz", FREQUENCY),
+    "overlap": ("overlap_hz", FREQUENCY),
+    "period": ("period_s", TIME),
+}
+_EMPTY = {"", "-", "na", "n/a", "nan", "none", "null"}
+
+
+@dataclass(frozen=True)
+class SignalTable:
+    header: list[str]
+    rows: list[list[str]]
+    line_names: list[str]
+    queries: list[Query]
+
+
+def read_signal_table(text: str, source: str) -> SignalTable:
+    found = read_table(text, source, _FIELDS, {"signal", "isr_db"}.issubset, "the columns signal and isr_db")
+    table = SignalTable(found.header, [], [], [])
+    for name, cells in found.rows:
+        given = [column for column in found.columns if cells[column.position].lower() not in _EMPTY]
+        table.rows.append(cells)
+        table.line_names.append(name)
+        table.queries.append(Query.parse({c.field: c.read(cells[c.position], name) for c in given}, name))
+    return table
