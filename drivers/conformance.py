@@ -62,8 +62,7 @@ def _checked_reach(device: Source | EchoSource | PowerMeter) -> Reach:
 
 
 def _check_silent(device: Driver) -> None:
-    members = {name: member for owner in type(device).__mro__ for name, member in vars(owner).items()}
-    switches = [name for name, member in members.items() if isinstance(member, RfSwitch)]
+    switches = [name for name, member in device.settings.items() if isinstance(member, RfSwitch)]
     _expect(bool(switches), "declare its output as an RfSwitch")
     _expect(not any(getattr(device, name) for name in switches), "keep RF off until set_rf(True)")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from drivers.errors import InstrumentError
-from drivers.settings import Setting, verify_assigned
+from drivers.settings import Setting, read_together, verify_assigned
 from drivers.transport import Transport
 
 
@@ -60,6 +60,10 @@ class Driver(Device):
     """A SCPI instrument. Keyword arguments that a subclass adds are its `options` in the bench file."""
 
     model: ClassVar[str] = ""  # what *IDN? must name, where the driver is for one model
+    settings: ClassVar[dict[str, Setting[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls.settings = cls.settings | {name: value for name, value in vars(cls).items() if isinstance(value, Setting)}
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
@@ -103,8 +107,11 @@ class Driver(Device):
 
     def snapshot(self) -> dict[str, object]:
         """Every declared setting, as the instrument reports it."""
-        members = {name: member for owner in reversed(type(self).__mro__) for name, member in vars(owner).items()}
-        return {name: getattr(self, name) for name, member in members.items() if isinstance(member, Setting)}
+        return dict(zip(self.settings, self.read(*self.settings), strict=True))
+
+    def read(self, *names: str) -> list[Any]:
+        """These settings, sooner than one by one."""
+        return read_together(self, [self.settings[name] for name in names])
 
     def span(self, header: str) -> tuple[float, float]:
         """The least and the most that a numeric setting takes."""

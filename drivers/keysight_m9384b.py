@@ -103,13 +103,16 @@ class KeysightM9384b(Source):
             self.transport.query("*OPC?")
 
     def conditions(self) -> list[str]:
-        power, found = self.power_condition, []
+        power, frequency, on, level_dbm, limit_dbm = self.read(
+            "power_condition", "frequency_condition", "rf_on", "level_dbm", "level_limit_dbm"
+        )
+        found = []
         if power & _REVERSE_POWER:
             found.append("has tripped its reverse-power protection")
         if power & _UNLEVELED:
             found.append("is unleveled")
-        if self.frequency_condition & _REFERENCE_UNLOCKED:
+        if frequency & _REFERENCE_UNLOCKED:
             found.append("is not locked; cable the radar's reference clock to it")
-        if self.rf_on and self.level_dbm + self._crest_db > (limit_dbm := self.level_limit_dbm):
+        if on and level_dbm + self._crest_db > limit_dbm:
             found.append(f"is capped by its level limit of {limit_dbm:g} dBm")
         return found

@@ -102,9 +102,10 @@ class Smw200a(Source):
         # A lost reference and an unleveled output stay in this list for as long as they last.
         if (lasting := self.transport.query("SYST:SERR?")).partition(",")[0].strip("+0"):
             found.append(f"reports {lasting}")
-        if self.protection_tripped:
+        tripped, on, peak_dbm, limit_dbm = self.read("protection_tripped", "rf_on", "peak_dbm", "level_limit_dbm")
+        if tripped:
             found.append("has tripped its reverse-power protection")
         # The generator applies its limit silently: the level still reads back as requested.
-        if self.rf_on and self.peak_dbm > (limit_dbm := self.level_limit_dbm):
+        if on and peak_dbm > limit_dbm:
             found.append(f"is capped by its level limit of {limit_dbm:g} dBm")
         return found

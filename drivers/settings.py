@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from drivers.errors import InstrumentError, SignalError
@@ -49,19 +50,25 @@ class Setting(ABC, Generic[T]):
             driver.assigned[self] = value
 
 
+def read_together(driver: _Connected, settings: Sequence[Setting[Any]]) -> list[Any]:
+    """Their values, in few messages."""
+    values = []
+    for first in range(0, len(settings), _QUERIES_PER_MESSAGE):
+        batch = settings[first : first + _QUERIES_PER_MESSAGE]
+        replies = driver.transport.query(";:".join(f"{setting.header}?" for setting in batch)).split(";")
+        if len(replies) != len(batch):
+            raise InstrumentError(f"{driver.transport.name} answered {len(replies)} of {len(batch)} queries")
+        values += [setting.value_in(driver, reply.strip()) for setting, reply in zip(batch, replies, strict=True)]
+    return values
+
+
 def verify_assigned(driver: _Connected) -> None:
     """Raise if a setting has changed since it was assigned, as after a hand on the front panel."""
     with driver.transport.lock:
-        settings = list(driver.assigned)
-        for first in range(0, len(settings), _QUERIES_PER_MESSAGE):
-            batch = settings[first : first + _QUERIES_PER_MESSAGE]
-            replies = driver.transport.query(";:".join(f"{setting.header}?" for setting in batch)).split(";")
-            if len(replies) != len(batch):
-                raise InstrumentError(f"{driver.transport.name} answered {len(replies)} of {len(batch)} queries")
-            for setting, reply in zip(batch, replies, strict=True):
-                if not setting.agrees(wanted := driver.assigned[setting], setting.value_in(driver, reply.strip())):
-                    change = f"from {setting.encode(wanted)} to {reply}"
-                    raise InstrumentError(f"{driver.transport.name} changed its {setting.header} {change}")
+        actuals = read_together(driver, list(driver.assigned))
+        for (setting, wanted), actual in zip(driver.assigned.items(), actuals, strict=True):
+            if not setting.agrees(wanted, actual):
+                raise InstrumentError(f"{driver.transport.name} changed its {setting.header} from {wanted} to {actual}")
 
 
 class Number(Setting[float]):

@@ -12,7 +12,7 @@ MAX_SHIFT_PIXELS = 16
 _SMALLEST_SIDE = 11  # that can be scored
 _LARGEST_SIDE = 1024  # the middle of a larger image says as much, sooner
 # A match is clear when its peak stands this many standard deviations high, and this many above no shift at all,
-# and is this many times any rival, as a repeating scene would give.
+# and is this many times any rival, such as a ghost of the scene.
 _PEAK_SIGMAS, _LEAD_SIGMAS, _RIVAL_RATIO = 6, 3, 1.5
 
 

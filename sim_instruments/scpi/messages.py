@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BufferedIOBase
 
 from sim_instruments.scpi.errors import ScpiError
@@ -41,20 +42,21 @@ class Message:
             if not header.startswith("*"):
                 header = header if header.startswith(":") else f"{path}:{header}"
                 path = header.rpartition(":")[0]
-            words = _split(match[3], ",") if match[3] else []
+            words = _split(match[3], ",") if match[3] else ()
             if any(_BLOCK_MARK in word and word != _BLOCK_MARK for word in words):
                 raise ScpiError(-161)
             yield Unit(header, bool(match[2]), [next(blocks) if word == _BLOCK_MARK else word for word in words])
 
 
-def _split(text: str, separator: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _split(text: str, separator: str) -> tuple[str, ...]:
     parts: list[list[str]] = [[]]
     for token in _TOKEN.findall(text):
         if token == separator:
             parts.append([])
         else:
             parts[-1].append(token)
-    return ["".join(part).strip() for part in parts]
+    return tuple("".join(part).strip() for part in parts)
 
 
 def read_message(stream: BufferedIOBase) -> Message | None:

@@ -42,9 +42,8 @@ def test_interference_alone_never_gives_a_shift_or_an_autoscale_flag(name, noise
     assert compared.shift in ((0, 0), None) and not compared.autoscaled
 
 
-def test_a_repeating_scene_is_left_as_it_came():
-    tiles = np.tile(np.random.default_rng(0).random((8, 8), np.float32), (16, 16))
-    assert Scorer(tiles)(np.roll(tiles, 3, 0)).shift is None
+def test_two_rival_matches_leave_the_image_as_it_came():
+    assert Scorer(view("farmland"))(view("farmland", (3, 0)) + view("farmland", (-4, 5))).shift is None
 
 
 def test_a_smooth_image_is_registered_too():
