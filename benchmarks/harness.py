@@ -26,7 +26,8 @@ def command(*arguments: object) -> list[str]:
 
 def environment(home: Path) -> dict[str, str]:
     """Never the user's own home or daemon."""
-    return {name: value for name, value in os.environ.items() if name != "LABCTL_URL"} | {"LABCTL_HOME": str(home)}
+    kept = {name: value for name, value in os.environ.items() if name == "LABCTL_LOCKS" or name[:7] != "LABCTL_"}
+    return kept | {"LABCTL_HOME": str(home)}
 
 
 def labctl(home: Path, *arguments: object) -> Any:

@@ -26,6 +26,7 @@ from labctl.domain.requests import RunRequest
 from labctl.home import Home
 from labctl.operations.submission import prepare
 from labctl.scoring.quality import Scorer
+from labctl.store.runs import NewRun
 from labctl.store.store import Store
 
 _POINTS, _MANY_POINTS, _ROUNDS = 2000, 20_000, 5
@@ -87,7 +88,7 @@ def _labctl(folder: Path, points: int, *, images: bool = False, on_point: Callab
     axes = {"frequency": {"start": 8e9, "stop": 8e9 + 1e6 * (points // 20 - 1), "step": 1e6}, "isr_db": [*range(20)]}
     request = RunRequest(campaign={"radar": _RADAR, "retrain": False, "sweep": [{"signal": "cw"} | axes]})
     campaign, inputs = prepare(store, file, losses_of(store, file, "instant"), request)
-    run_id = store.runs.add(campaign.model_dump(), inputs, points, "instant", None)
+    run_id = store.runs.add(NewRun(campaign.model_dump(), inputs, points, "instant"))
     with mock.patch.object(BenchFile, "device", lambda *_: _Instant()):  # so no address in the file is opened
         bench = Bench(Rig(file, latch=Latch.of(store.home, file.resources(("source", "echo")).values())))
     plan, commit = set_up(store, bench, store.runs.detail(run_id), "instant"), store.points.commit

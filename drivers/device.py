@@ -89,8 +89,8 @@ class Driver(Device):
         self.preset()
 
     def confirm(self) -> None:
-        self.transport.check_status()
         verify_assigned(self)
+        self.transport.check_status()
 
     def interrupt(self) -> None:
         self.transport.interrupt()

@@ -39,9 +39,9 @@ class Keysight11713c(Combiner):
         self._move({_INTERFERENCE_SWITCH: interference, _ECHO_SWITCH: echo})
 
     def confirm(self) -> None:
-        super().confirm()
         if self._closed is not None and self._read_closed() != self._closed:
             raise InstrumentError(f"{self.transport.name} has moved its relays")
+        super().confirm()
 
     def snapshot(self) -> dict[str, object]:
         cycles = self.transport.query("DIAG:REL:CYC? (@101:110)")

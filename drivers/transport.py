@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from drivers.errors import InstrumentError
+from drivers.errors import InstrumentError, QueuedError
 from drivers.session import LINK_FAILURES, Session, timed_out
 
 T = TypeVar("T")
@@ -120,7 +120,7 @@ class Transport:
         status = self._exchange(_STATUS, self._read_status)
         self._refuse_if_restarted()
         if status & _ERRORS_QUEUED:
-            raise InstrumentError(f"{self.name} reported {'; '.join(self.take_errors())}")
+            raise QueuedError(f"{self.name} reported {'; '.join(self.take_errors())}")
 
     def interrupt(self) -> None:
         """From any thread, end the exchange in progress and refuse any more."""

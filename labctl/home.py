@@ -25,8 +25,8 @@ def is_held(path: Path) -> bool:
 
 def write_whole(path: Path, text: str) -> None:
     """For a file that another process is waiting for, and must never see half written."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.write_text(text)
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.new")
+    draft.write_text(text, "utf-8")
     draft.replace(path)
 
 
@@ -55,6 +55,19 @@ class Home:
     @property
     def token_file(self) -> Path:
         return self.path / "token"
+
+    def hold(self) -> str | None:
+        """The reason for a maintenance hold, which is a file so that it outlasts the daemon."""
+        try:
+            return (self.path / "hold").read_text("utf-8")
+        except FileNotFoundError:
+            return None
+
+    def set_hold(self, reason: str | None) -> None:
+        if reason:
+            write_whole(self.path / "hold", reason)
+        else:
+            (self.path / "hold").unlink(missing_ok=True)
 
     def daemon_url(self) -> str | None:
         """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""

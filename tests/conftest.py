@@ -17,8 +17,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def _never_the_users_own_daemon(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("LABCTL_URL", raising=False)
-        patch.delenv("LABCTL_TOKEN", raising=False)
+        for name in ("URL", "TOKEN", "CA", "DATABASE_URL", "WEBHOOK", "TLS_CERT", "TLS_KEY"):
+            patch.delenv(f"LABCTL_{name}", raising=False)
         patch.setenv("LABCTL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("LABCTL_LOCKS", str(tmp_path_factory.mktemp("locks")))
         yield

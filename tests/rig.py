@@ -23,6 +23,7 @@ from labctl.operations.results import sar_points
 from labctl.operations.submission import prepare
 from labctl.sar import scenes
 from labctl.sar.echo import rough_surface, synthesise
+from labctl.store.runs import NewRun
 
 ROOT = Path(__file__).parents[1]
 SMALL_RADAR = {"pulse_width": "2 us", "range": "1 km", "image_rows": 64, "image_columns": 64}
@@ -68,7 +69,7 @@ def file_of(sim, **tables):
 def queue_run(store, bench_file, *sweeps, scheduled=False, **others):
     request = RunRequest(campaign=fields(*sweeps, **others))
     campaign, inputs = prepare(store, bench_file, losses_of(store, bench_file, "here"), request)
-    return store.runs.add(campaign.model_dump(), inputs, campaign.points, "here", None, scheduled=scheduled)
+    return store.runs.add(NewRun(campaign.model_dump(), inputs, campaign.points, "here", scheduled=scheduled))
 
 
 def carry_out(store, bench_file, run_id):

@@ -1,45 +1,91 @@
 """The application: its routes, and how failures become responses."""
 
-from fastapi import FastAPI, Request
+import functools
+import json
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
+from starlette.requests import ClientDisconnect
 
 from labctl import __version__
-from labctl.api import bench_routes, model_routes, run_routes
-from labctl.api.guard import PREFIX, Guard
+from labctl.api import (
+    access_routes,
+    bench_routes,
+    campaign_routes,
+    live_routes,
+    model_routes,
+    result_routes,
+    run_routes,
+)
+from labctl.api.auditing import Auditing
+from labctl.api.guard import Guard
+from labctl.api.permissions import PREFIX
+from labctl.api.schema import openapi_of
 from labctl.domain.documents import describe_problems
-from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError
+from labctl.domain.errors import BenchError, ConflictError, InputError, LabctlError, NotFoundError
+from labctl.domain.records import Problem
+from labctl.operations.access import Access
 from labctl.operations.service import Service
+from labctl.web.files import mount_pages
 
-_STATUS_CODES: dict[type[Exception], int] = {InputError: 422, NotFoundError: 404, ConflictError: 409}
+_STATUS_CODES = {InputError: 422, NotFoundError: 404, ConflictError: 409, BenchError: 424}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "A refusal, which names the field or the state at fault"},
+    503: {"model": Problem, "description": "The disk or the database has failed"},
+}
 
 
 def create_app(service: Service, token: str) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
-        title="labctl", version=__version__, openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
+        title="labctl",
+        summary="Measures and predicts how interference degrades an imaging radar.",
+        version=__version__,
+        openapi_url=f"{PREFIX}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(Guard, token=token)
-    app.include_router(bench_routes.router(service), prefix=PREFIX)
-    app.include_router(run_routes.router(service), prefix=PREFIX)
-    app.include_router(model_routes.router(service), prefix=PREFIX)
-
-    @app.get(f"{PREFIX}/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok", "version": __version__}
+    app.openapi = functools.partial(openapi_of, app)  # type: ignore[method-assign]
+    access = Access(service.store, token)
+    app.add_middleware(Guard, access=access)
+    app.add_middleware(Auditing, audit=service.store.audit)
+    groups: list[APIRouter] = [
+        *(
+            routes.router(service)
+            for routes in (bench_routes, run_routes, result_routes, campaign_routes, model_routes)
+        ),
+        *(routes.router(service, access) for routes in (live_routes, access_routes)),
+    ]
+    for group in groups:
+        app.include_router(group, prefix=PREFIX, responses=_REFUSALS)
+    mount_pages(app)
 
     @app.exception_handler(OSError)
+    @app.exception_handler(OperationalError)
     @app.exception_handler(LabctlError)
-    async def explain(request: Request, error: Exception) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, _STATUS_CODES.get(type(error), 503))
+    async def explain(request: Request, error: Exception) -> Response:
+        code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 503)
+        return _problem(str(getattr(error, "orig", error)), code)
+
+    @app.exception_handler(ClientDisconnect)
+    async def give_up(request: Request, error: ClientDisconnect) -> Response:
+        return _problem("body: it was cut short", 400)
 
     @app.exception_handler(RequestValidationError)
-    async def name_the_field(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def name_the_field(request: Request, error: RequestValidationError) -> Response:
         problems = [
             problem
             | {"loc": problem["loc"][:1] if problem["type"] == "json_invalid" else problem["loc"][1:] or ("body",)}
             for problem in error.errors()
         ]
-        return JSONResponse({"detail": describe_problems(problems)}, 422)
+        return _problem(describe_problems(problems), 422)
 
     return app
+
+
+def _problem(detail: str, code: int) -> Response:
+    """As ASCII, since the detail may quote text that is not valid Unicode."""
+    return Response(json.dumps({"detail": detail}), code, media_type="application/json")

@@ -1,5 +1,6 @@
 """The bench: its state, the emergency stop, checks and calibration. Their code is slow to import, so it waits."""
 
+import anyio
 from fastapi import APIRouter
 
 from labctl.domain.losses import LossTable
@@ -9,31 +10,35 @@ from labctl.operations.service import Service
 
 
 def router(service: Service) -> APIRouter:
-    routes, store = APIRouter(prefix="/bench"), service.store
+    routes, store = APIRouter(prefix="/bench", tags=["bench"]), service.store
 
     @routes.get("")
     def bench() -> BenchState:
         return service.host().state()
 
     @routes.post("/stop")
-    def stop() -> StopResult:
+    async def stop() -> StopResult:
         """RF off, and no RF until the bench is re-armed."""
-        return service.stop()
+        service.latch().set()  # at once, and then on a thread of its own, however busy the others are
+        return await anyio.to_thread.run_sync(service.stop, limiter=anyio.CapacityLimiter(1))
 
     @routes.post("/rearm", status_code=204)
     def rearm() -> None:
         service.rearm()
 
-    @routes.put("/hold")
-    def hold(request: Hold) -> BenchState:
-        """Start no queued run."""
-        (host := service.host(request)).hold = request.reason
-        return host.state()
+    @routes.put("/hold", status_code=204)
+    def hold(request: Hold) -> None:
+        """A maintenance hold: no queued run starts."""
+        service.hold(request.reason)
 
-    @routes.delete("/hold")
-    def release() -> BenchState:
-        (host := service.host()).hold = None
-        host.wake()
+    @routes.delete("/hold", status_code=204)
+    def release() -> None:
+        service.hold(None)
+
+    @routes.post("/off")
+    def off() -> BenchState:
+        """Switch RF off at an idle bench and read it back, as before touching a cable. It does not latch."""
+        (host := service.host()).perform("switching RF off", {"do": "silence"})
         return host.state()
 
     @routes.post("/abort", status_code=204)

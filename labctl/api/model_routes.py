@@ -3,8 +3,9 @@
 from typing import Annotated
 
 from anyio import from_thread
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Path, Query, Request, Response
 
+from labctl.api.parameters import locate, takes
 from labctl.domain.documents import decode_text
 from labctl.domain.records import Model, PredictedTable, Prediction, Training
 from labctl.domain.requests import MAX_ID, PredictionRequest, TrainingRequest
@@ -12,11 +13,12 @@ from labctl.operations.service import Service
 
 
 def router(service: Service) -> APIRouter:
-    routes, store = APIRouter(), service.store
+    routes, store = APIRouter(tags=["models"]), service.store
 
     @routes.post("/trainings", status_code=201)
-    def train(request: TrainingRequest | None = None) -> Training:
-        return service.train(request or TrainingRequest())
+    def train(response: Response, request: TrainingRequest | None = None) -> Training:
+        locate(response, f"/trainings/{(queued := service.train(request or TrainingRequest())).id}")
+        return queued
 
     @routes.get("/trainings/{training_id}")
     def training(training_id: int) -> Training:
@@ -38,7 +40,7 @@ def router(service: Service) -> APIRouter:
         names = [f"queries[{number}]" for number in range(1, count + 1)] if count > 1 else ["query"]
         return predict(store, request.model, request.queries, names)
 
-    @routes.post("/predictions/table")
+    @routes.post("/predictions/table", **takes("text/csv"))
     def predicted_table(
         request: Request, model: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None, source: str = "table"
     ) -> PredictedTable:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.errors import SignalError
+from drivers.errors import InstrumentError, SignalError
 from drivers.roles import Combiner, EchoSetup, EchoSource, Radar, RadarSetup, Source
 from labctl.bench.level_plan import Reaches
 from labctl.bench.rig import Rig
@@ -94,6 +94,14 @@ class Bench:
             return read_back_dbm
 
         return self.rig.attempt(sequence)
+
+    def is_holding(self) -> bool:
+        """Whether every instrument is still as `hold` left it."""
+        try:
+            self.rig.confirm(*self.rig.devices)
+        except InstrumentError:
+            return False
+        return True
 
     def check_trigger(self, waveform: Waveform) -> None:
         """Raise unless a capture starts the source's waveform. The source's RF stays off."""

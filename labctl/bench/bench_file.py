@@ -9,6 +9,7 @@ from labctl.bench.rack import Rack
 from labctl.domain.documents import Document
 from labctl.domain.losses import rising_losses
 from labctl.domain.quantities import LEVEL, Dbm, Decibels, Hertz, Seconds
+from labctl.domain.quiet_hours import QuietHours
 
 _ANY_FREQUENCY_HZ = 0, 1e12
 
@@ -72,9 +73,18 @@ class Limits(Document):
 
 
 class Recovery(Document):
-    retries: int = Field(9, ge=0, le=100)
-    pause_s: Seconds = Field(0.25, alias="pause", ge=0, le=60)  # before the first retry; it doubles each time
+    retries: int = Field(19, ge=0, le=100)
+    pause_s: Seconds = Field(0.25, alias="pause", ge=0, le=60)  # before the first retry; it then doubles
     resume_after_crash: bool = False
+
+
+class Uncertainty(Document):
+    """Standard uncertainties, for the report. The defaults are assumptions, typical of such instruments."""
+
+    generator_level_db: Decibels = Field(0.5, alias="generator_level", ge=0)
+    generator_linearity_db: Decibels = Field(0.1, alias="generator_linearity", ge=0)
+    loss_table_db: Decibels = Field(0.15, alias="loss_table", ge=0)
+    mismatch_db: Decibels = Field(0.15, alias="mismatch", ge=0)
 
 
 class BenchFile(Rack):
@@ -83,6 +93,8 @@ class BenchFile(Rack):
     losses: StatedLosses = StatedLosses()
     limits: Limits = Limits()
     recovery: Recovery = Recovery()
+    uncertainty: Uncertainty = Uncertainty()
+    quiet_hours: QuietHours | None = None
     echo_level_dbm: Dbm = Field(-50.0, alias="echo_level")
     settling_s: Seconds = Field(0.07, alias="settling", ge=0, le=60)
 

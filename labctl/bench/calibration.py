@@ -71,6 +71,9 @@ class Calibration:
         self._floor_dbm, ceiling_dbm = self._reaches["power_meter"].level_dbm
         self._target_dbm = min(_TARGET_DBM, min(limit_dbm - INPUT_MARGIN_DB, ceiling_dbm) - _HEADROOM_DB)
         rig.set_up(source=self._source.play_carrier, echo=self._load_pulse, power_meter=self._meter.zero)
+        # Another kind of sensor, or a noisy one, has a higher floor than its driver assumes.
+        idle_mw = max(abs(rig.attempt(lambda: self._meter.read_mw(self._frequencies_hz[0]))) for _ in range(3))
+        self._floor_dbm = max(self._floor_dbm, 10 * math.log10(idle_mw or 1e-30))
         bare = self._path("source", frozenset())
         tables = [self._table("interference", bare, "source")]
         for name, nominal_db in self._combiner.sections_db.items():
@@ -111,24 +114,28 @@ class Calibration:
         return rows
 
     def _loss_db(self, role: str, sections: frozenset[str], frequency_hz: float, known_db: float) -> float:
-        """A weak reading is repeated at a higher level, but only by as much loss as it has proved."""
+        """A weak reading is repeated at a higher level, but only by a loss that is known to be in the path."""
         highest_dbm = self._reaches[role].level_dbm[1]
         if role == "source":
             highest_dbm = min(highest_dbm, self._rig.file.limits.source_level_dbm) - _HEADROOM_DB
         level_dbm = round(min(self._target_dbm + known_db, highest_dbm), 2)
         reading_dbm = self._read_dbm(role, sections, frequency_hz, level_dbm)
         floor_dbm = self._floor_dbm - (10 * math.log10(_DUTY) if role == "echo" else 0)
-        # No signal proves a loss only once the bare path has shown that the meter is connected.
-        at_most_dbm = max(reading_dbm, floor_dbm + _DETECTABLE_DB)
-        if (sections or at_most_dbm == reading_dbm) and reading_dbm < floor_dbm + 2 * _FLOOR_MARGIN_DB:
-            level_dbm = round(min(self._target_dbm + level_dbm - at_most_dbm, highest_dbm), 2)
+        if reading_dbm < floor_dbm + 2 * _FLOOR_MARGIN_DB:
+            if sections:  # their relays are read back, and one that had stuck would not give a weak reading
+                raise_db: float = sum(self._combiner.sections_db[name] for name in sections) - _HEADROOM_DB
+            else:  # the reading proves a loss only if it follows the level, tried within the headroom
+                probe_dbm = self._read_dbm(role, sections, frequency_hz, min(level_dbm + _HEADROOM_DB, highest_dbm))
+                follows = abs(probe_dbm - reading_dbm - _HEADROOM_DB) < 1 and reading_dbm > floor_dbm + _DETECTABLE_DB
+                raise_db = self._target_dbm - reading_dbm if follows else 0
+            level_dbm = round(min(level_dbm + max(0, raise_db), highest_dbm), 2)
             reading_dbm = self._read_dbm(role, sections, frequency_hz, level_dbm)
         if reading_dbm < floor_dbm + _FLOOR_MARGIN_DB:
             through = f" through section {min(sections)}" if sections else ""
             raise BenchError(
                 f"with {level_dbm:g} dBm from the {role}{through} at {format_hz(frequency_hz)}, the power meter reads "
-                f"within {_FLOOR_MARGIN_DB} dB of its floor of {self._floor_dbm:g} dBm; check that it is connected in "
-                "place of the radar, or import this table from a network analyser"
+                f"within {_FLOOR_MARGIN_DB} dB of its floor of {self._floor_dbm:.0f} dBm; check that it is connected "
+                "in place of the radar, or import this table from a network analyser"
             )
         return level_dbm - reading_dbm
 

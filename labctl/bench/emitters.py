@@ -54,10 +54,10 @@ class Emitters:
         """RF off wherever this has switched it on. Returns what went wrong."""
         return self.silence(self._live.copy())
 
-    def stop(self) -> list[str]:
+    def stop(self, *, everywhere: bool = False) -> list[str]:
         """RF off, for good, from any thread. Returns what went wrong."""
         self._stopped.set()
-        return self.mute()
+        return self.silence(self._drivers) if everywhere else self.mute()
 
     def silence(self, roles: Iterable[str]) -> list[str]:
         """RF off at these instruments at once, so that one that hangs does not delay the rest."""

@@ -18,14 +18,13 @@ from numpy.typing import NDArray
 from drivers.device import Identity
 from drivers.errors import InstrumentError, SignalError
 from drivers.roles import Radar, RadarSetup
-from labctl.domain.choices import Scale
+from labctl.domain.choices import IMAGE_SUFFIXES, Scale
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import TIME
 from labctl.home import write_whole
-from labctl.sar.images import Pixels, read_pixels, resolve_scale, to_amplitude
+from labctl.sar.images import ImageSet, Pixels, read_pixels
 
 REQUEST_FILE = "labctl-request.json"
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy", ".bmp")
 _SCALES: tuple[Scale, ...] = ("auto", "amplitude", "intensity", "db")
 _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.002, 0.1
 
@@ -58,7 +57,12 @@ class FolderRadar(Radar):
             raise ValueError(f"scale must be one of {', '.join(_SCALES)}")
         if not skip.isdecimal():
             raise ValueError("skip must be a count of images")
-        self._folder, self._timeout_s, self._pattern, self._scale = Path(folder), timeout_s, pattern, scales[0]
+        self._folder, self._timeout_s, self._pattern, self._images = (
+            Path(folder),
+            timeout_s,
+            pattern,
+            ImageSet(scales[0]),
+        )
         self._identity, self._gain_mode = Identity("unknown", model, serial, firmware), gain_mode
         self._quiet_s, self._skip = TIME.parse(quiet), int(skip)
         self._name = f"the radar's folder ({folder})"
@@ -117,8 +121,9 @@ class FolderRadar(Radar):
                 if time.monotonic() - since[version] < self._quiet_s:
                     continue
                 seen.add(version)
-                if tag not in version.name and any(other in version.name for other in self._tags):
+                if self._is_anothers(version.name, tag):
                     continue
+                self._check_alone(version, [v for v in fresh if v.name not in unfinished], tag)
                 if (pixels := self._read(version)) is None:
                     broken = version.name
                 elif tag in version.name or (version.name not in unfinished and skipped >= self._skip):
@@ -130,6 +135,19 @@ class FolderRadar(Radar):
             if self._interrupted.wait(min(max(self._quiet_s / 4, _SHORTEST_POLL_S), _LONGEST_POLL_S)):
                 raise InstrumentError(f"{self._name} was interrupted")
         return self._give_up(broken or next((version.name for version in since if version not in seen), None), skipped)
+
+    def _is_anothers(self, name: str, tag: str) -> bool:
+        return tag not in name and any(other in name for other in self._tags)
+
+    def _check_alone(self, version: _Version, fresh: list[_Version], tag: str) -> None:
+        """With two files to a capture, skipping one would take the other, and score each point by the one before."""
+        for other in fresh if version in fresh else ():
+            together = abs(other.modified_ns - version.modified_ns) < 1e9 * self._quiet_s
+            if together and other.name != version.name and not self._is_anothers(other.name, tag):
+                raise SignalError(
+                    f"{self._name} got {version.name} and {other.name} together; set the option pattern to match one "
+                    "file of each capture, or if they are two captures, shorten the option quiet"
+                )
 
     def _give_up(self, unfinished: str | None, skipped: int) -> bool:
         """Only a folder in which nothing happened means that the radar gave no image."""
@@ -154,7 +172,7 @@ class FolderRadar(Radar):
         with os.scandir(self._folder) as entries:
             for entry in entries:
                 name = entry.name
-                if name.lower().endswith(_SUFFIXES) and name[0] not in ".~" and fnmatch(name, self._pattern):
+                if name.lower().endswith(IMAGE_SUFFIXES) and name[0] not in ".~" and fnmatch(name, self._pattern):
                     with contextlib.suppress(FileNotFoundError):
                         versions.add(_Version((stat := entry.stat()).st_mtime_ns, name, stat.st_size))
         return versions
@@ -169,11 +187,7 @@ class FolderRadar(Radar):
         return None
 
     def _amplitude(self, pixels: Pixels, name: str) -> NDArray[Any]:
-        if pixels.dtype == np.uint8:
-            return pixels
         try:
-            # Interference can lift an image in dB above 0, so the first image, a clean one, decides for all.
-            self._scale = resolve_scale(pixels, self._scale, name)
-            return to_amplitude(pixels, self._scale, name) if np.isfinite(pixels).any() else np.zeros(pixels.shape)
+            return self._images.amplitude(pixels, name)
         except InputError as error:
             raise SignalError(f"{self._name}: {error}") from None

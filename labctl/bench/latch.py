@@ -37,8 +37,12 @@ class Latch:
                 "once the bench is safe, run `labctl rearm`"
             )
 
+    def last_cleared_stop(self) -> datetime | None:
+        cleared = [path for path in (path.with_suffix(".cleared") for path in self.paths) if path.exists()]
+        return max((datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in cleared), default=None)
+
     def set(self) -> list[str]:
-        """Returns what went wrong. The files are empty, so a full disk still takes them."""
+        """Returns what went wrong. The files may be empty, so a full disk still takes them."""
         problems = []
         for path in self.paths:
             try:
@@ -46,8 +50,18 @@ class Latch:
                     path.touch()
             except OSError as error:
                 problems.append(f"the stop could not be latched in {path.parent}: {error.strerror}")
+        if others := set(self.paths[1:]) - set(self._noted()):
+            with contextlib.suppress(OSError), self.paths[0].open("a", encoding="utf-8") as file:
+                file.writelines(f"{path}\n" for path in others)
         return problems
 
     def clear(self) -> None:
-        for path in self.paths:
-            path.unlink(missing_ok=True)
+        for path in (*self._noted(), *self.paths):
+            with contextlib.suppress(FileNotFoundError):
+                path.replace(path.with_suffix(".cleared"))
+
+    def _noted(self) -> list[Path]:
+        """The first file lists the others that were latched with it, whichever bench they are of."""
+        with contextlib.suppress(OSError, IndexError):
+            return [Path(line) for line in self.paths[0].read_text("utf-8").splitlines() if line.endswith(".stopped")]
+        return []

@@ -11,6 +11,7 @@ from labctl.domain.errors import BenchError, InputError
 from labctl.domain.losses import PATHS, LossTable
 from labctl.domain.quantities import format_hz
 
+STATED = "bench file"
 _BAND_SLICES = 64
 _SLICE_CENTRES = (np.arange(_BAND_SLICES) + 0.5) / _BAND_SLICES
 _SECTION_TOLERANCE_DB, _SECTION_TOLERANCE = 0.7, 0.06
@@ -20,7 +21,7 @@ class Losses:
     def __init__(self, bench: BenchFile, calibrated: Iterable[LossTable] = ()) -> None:
         stated_at = bench.losses.date and datetime.combine(bench.losses.date, time(), UTC)
         tables = {
-            name: LossTable(name=name, rows=rows, method="bench file", measured_at=stated_at)
+            name: LossTable(name=name, rows=rows, method=STATED, measured_at=stated_at)
             for name, rows in bench.losses.tables.items()
         } | {table.name: table for table in calibrated}
         oldest = datetime.now(UTC) - timedelta(days=bench.limits.calibration_days)

@@ -90,7 +90,10 @@ class Rack(Document):
     @property
     def address(self) -> str:
         """Equal for bench files that name the same instruments."""
-        return hashlib.sha256(repr(list(self.resources().values())).encode()).hexdigest()[:16]
+        return self.address_of(SWEEP_ROLES)
+
+    def address_of(self, roles: tuple[str, ...]) -> str:
+        return hashlib.sha256(repr(list(self.resources(roles).values())).encode()).hexdigest()[:16]
 
     def driver(self, role: str) -> Any:
         """The role's class, which validation has shown to have that role's interface."""

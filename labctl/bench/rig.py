@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from drivers.device import Driver, Identity
-from drivers.errors import InstrumentError, SignalError
+from drivers.errors import InstrumentError, QueuedError, SignalError
 from drivers.transport import Observer
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.emitters import Emitters
@@ -19,7 +19,8 @@ from labctl.domain.states import Origin
 T = TypeVar("T")
 
 _SIGNAL_RETRIES = 2
-_LONGEST_PAUSE_S, _PATIENCE_S = 30, 300  # time enough for an instrument to restart
+_MOST_DOUBLINGS = 7
+_PATIENCE_S = 300  # time enough for an instrument to restart
 
 
 class Rig:
@@ -72,7 +73,7 @@ class Rig:
                     raise BenchSignalError(str(error)) from error
                 if failures >= recovery.retries or time.monotonic() > started + _PATIENCE_S:
                     raise BenchError(f"{error} ({failures + 1} attempts)") from error
-            self.wait(min(recovery.pause_s * 2**failures, _LONGEST_PAUSE_S))
+            self.wait(recovery.pause_s * 2 ** min(failures, _MOST_DOUBLINGS))
             failures += 1
 
     def restore(self) -> None:
@@ -95,11 +96,11 @@ class Rig:
 
     @contextlib.contextmanager
     def doubting(self, role: str, *, whatever_the_fault: bool = False) -> Iterator[None]:
-        """A fault in here leaves the instrument in an unknown state, unless it is only one of its signal."""
+        """A fault in here leaves the instrument in an unknown state, unless its settings are known to stand."""
         try:
             yield
         except InstrumentError as error:
-            if whatever_the_fault or not isinstance(error, SignalError):
+            if whatever_the_fault or not isinstance(error, SignalError | QueuedError):
                 self._stale.add(role)
             raise
 
@@ -111,7 +112,10 @@ class Rig:
     def switch_on(self, role: str) -> None:
         """RF on, once what was last switched or retuned has settled, and then time for the signal itself to."""
         self.wait(self.file.settling_s)
-        self.confirm(role)
+        try:
+            self.confirm(role)
+        except QueuedError as error:  # from before the signal, so it can spoil nothing
+            self.observer.log(role, f"! {error}")
         self.emitters.on(role)
         self.wait(self.file.settling_s)
 
@@ -120,9 +124,9 @@ class Rig:
             self.observer.expect(seconds)
             self.emitters.wait(seconds)
 
-    def stop(self) -> list[str]:
+    def stop(self, *, everywhere: bool = False) -> list[str]:
         """From any thread: RF off for good, and an end to any wait. Returns what kept that from being confirmed."""
-        problems = self.emitters.stop()
+        problems = self.emitters.stop(everywhere=everywhere)
         for role in self.devices.keys() - {*EMITTER_ROLES, "combiner"}:
             self.devices[role].interrupt()
         return problems
@@ -130,7 +134,7 @@ class Rig:
     def close(self) -> list[str]:
         """Stop, then disconnect."""
         with self._locks:
-            problems = self.stop()
+            problems = self.stop(everywhere=bool(self.identities))
             for device in self.devices.values():
                 device.close()
         return problems

@@ -11,7 +11,7 @@ from labctl.bench.bench import Bench
 from labctl.campaigns.campaign_file import ReferencePolicy
 from labctl.domain.errors import BenchError, InputError
 from labctl.domain.interference import capture_tag
-from labctl.scoring.quality import DEFAULT_PROFILE, Comparison, Scorer
+from labctl.scoring.quality import DEFAULT_PROFILE, Scorer
 
 _MIN_CLEAN_CORRELATION = 0.5
 _SIGMAS = 3  # of the baseline's own scatter, allowed on top of the policy's limits
@@ -57,21 +57,22 @@ class Baseline:
             baseline.gains_db.append(clean.gain_db)
         return baseline, captures
 
-    def compare(self, image: NDArray[Any]) -> Comparison:
-        reference = self.scorer.reference
-        if image.dtype != reference.dtype:
-            raise BenchError(f"the radar's images have changed from {reference.dtype} to {image.dtype}")
-        try:
-            return self.scorer(image)
-        except InputError as error:
-            raise BenchError(f"the radar's image cannot be scored: {error}") from None
-
     def capture_again(self, bench: Bench, tag: int) -> CleanCapture:
         if (image := bench.capture_reference(tag).image) is None:
             return CleanCapture(tag, None)
-        metrics = self.compare(image).metrics
+        try:
+            metrics = self.scorer(image).metrics
+        except InputError as error:
+            raise BenchError(f"the radar's clean image cannot be scored: {error}") from None
         gain_db = 20 * math.log10(image.mean(dtype=float) / self.scorer.reference.mean(dtype=float))
         return CleanCapture(tag, image, DEFAULT_PROFILE.qf(metrics), gain_db, metrics.pcc)
+
+    def repeats(self, image: NDArray[Any] | None, qf: float, policy: ReferencePolicy) -> bool:
+        """Whether a further capture of a point bears out its score."""
+        if image is None or image.shape != self.scorer.reference.shape:
+            return False
+        allowed = policy.drift_qf + _SIGMAS * statistics.stdev(self.qf)
+        return abs(DEFAULT_PROFILE.qf(self.scorer(image).metrics) - qf) <= allowed
 
     def objection(self, clean: CleanCapture, policy: ReferencePolicy) -> str | None:
         """How the capture differs, if by too much."""

@@ -21,6 +21,7 @@ from labctl.domain.requests import BenchClaim
 from labctl.domain.states import Status
 from labctl.processes import Child, Message
 from labctl.store.store import Store
+from labctl.store.tables import now
 
 _FREE_WITHIN_S = 1
 _log = logging.getLogger("labctl")
@@ -40,7 +41,6 @@ class BenchHost:
         self._unrecorded: tuple[int, Ending] | None = None
         self._simulator: Simulator | None = None
         self._own_simulator = choice == "sim"
-        self.hold: str | None = None  # an operator's reason to start no queued run
         self._manual_timeouts_s: dict[int, float] = {}
         if isinstance(choice, Path):
             self.file = BenchFile.read(choice)
@@ -60,11 +60,19 @@ class BenchHost:
                 "the daemon holds another bench, or this file has changed since; restart it with this one"
             )
 
+    @property
+    def problems(self) -> list[str]:
+        """Why RF could not be confirmed off, when last tried."""
+        return self._worker.problems
+
     def state(self) -> BenchState:
         return BenchState(
+            rf="live" if self._activity else "unconfirmed" if self.problems else "off",
+            hold=self._store.home.hold(),
+            quiet=self._quiet(),
             own_simulator=self._own_simulator,
             resources={role: entry.resource for role, entry in self.file.instruments.by_role.items()},
-            problems=self._worker.problems,
+            problems=self.problems,
             stopped_at=self.latch.since(),
             held=self.held(),
             activity=self._activity,
@@ -75,8 +83,10 @@ class BenchHost:
         """Why no queued run may start. Whoever paused a run may have a hand on the cables."""
         if self.latch.is_set():
             return "an emergency stop is latched; `labctl rearm` clears it"
-        if self.hold:
-            return f"{self.hold}; `labctl bench release` ends that"
+        if self._worker.unsafe:
+            return "RF is not confirmed off"
+        if hold := self._store.home.hold():
+            return f"{hold}; `labctl bench release` ends that"
         if self._shared and (paused := self._store.runs.first_with(self.address, Status.PAUSED)):
             return f"run {paused} is paused; resume or cancel it"
         return None
@@ -101,7 +111,8 @@ class BenchHost:
 
     def perform(self, activity: str, request: Message) -> Any:
         """Have the worker do something other than a run, now or not at all."""
-        self.latch.check_clear()
+        if request["do"] != "silence":
+            self.latch.check_clear()
         with self._exclusive():
             self._revive()
             with self._doing(activity, None, request) as reply:
@@ -138,6 +149,9 @@ class BenchHost:
                 self._activity = self._running = None
                 self._worker.abandon(ConflictError(f"{activity} has ended"))
 
+    def _quiet(self) -> bool:
+        return bool(self.file.quiet_hours and self.file.quiet_hours.include(now()))
+
     def _children(self) -> list[Child]:
         return [child for child in (self._worker, self._simulator) if child]
 
@@ -171,9 +185,12 @@ class BenchHost:
             self._record()
             if self.held():
                 return False
-            if self._shared and self.file.recovery.resume_after_crash:
-                self._store.runs.requeue_after_crash(self.address)
-            if (run_id := self._store.runs.claim_for_bench(self.owner, self.address, self._shared)) is None:
+            quiet, runs = self._quiet(), self._store.runs
+            if self._shared and self.file.recovery.resume_after_crash and not quiet:
+                runs.requeue_after_crash(self.address, self.latch.last_cleared_stop())
+            if (
+                run_id := runs.claim_for_bench(self.owner, self.address, self._shared, scheduled_too=not quiet)
+            ) is None:
                 return False
             self._unrecorded = run_id, self._run(run_id)
             self._record()

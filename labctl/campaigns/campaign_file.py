@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from labctl.campaigns.values import MAX_POINTS, swept
 from labctl.domain.choices import Scale
-from labctl.domain.documents import Document
+from labctl.domain.documents import Document, Name
 from labctl.domain.interference import Interference
-from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Seconds, format_hz
+from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Hertz, Seconds, format_hz
 from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import SIGNALS, signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
@@ -23,10 +23,13 @@ MAX_ISR_DB = 150
 MAX_REPEATS = 1000
 
 
+SignalName = Annotated[str, BeforeValidator(lambda text: signal_named(text).name)]
+
+
 class Sweep(Document):
     """Every combination of its values. ISR changes fastest, then frequency, so the waveform is uploaded least."""
 
-    signal: Annotated[str, BeforeValidator(lambda text: signal_named(text).name)]
+    signal: SignalName
     frequency_hz: Annotated[tuple[float, ...], swept(FREQUENCY)] = Field(alias="frequency")
     isr_db: Annotated[tuple[float, ...], swept(RATIO)]
     bandwidth_hz: Annotated[tuple[float, ...], swept(FREQUENCY)] | None = Field(None, alias="bandwidth")
@@ -75,8 +78,23 @@ class ReferencePolicy(Document):
     drift_db: Decibels = Field(0.5, gt=0, le=100)
 
 
+class Limit(Document):
+    """The least Qf that the radar must keep, at every point within these bounds."""
+
+    name: Name | None = Field(None, coerce_numbers_to_str=True)
+    min_qf: float = Field(gt=0, le=1)
+    signal: SignalName | None = None
+    min_frequency_hz: Hertz = Field(0.0, alias="min_frequency")
+    max_frequency_hz: Hertz = Field(1e12, alias="max_frequency")
+    max_isr_db: Decibels = MAX_ISR_DB
+
+    def covers(self, signal: str, frequency_hz: float, isr_db: float) -> bool:
+        in_band = self.min_frequency_hz <= frequency_hz <= self.max_frequency_hz
+        return in_band and self.signal in (None, signal) and isr_db <= self.max_isr_db
+
+
 class Campaign(Document):
-    name: str = Field("unnamed", min_length=1, max_length=200, coerce_numbers_to_str=True)
+    name: Name = Field("unnamed", coerce_numbers_to_str=True)
     kind: Literal["sar"] = "sar"
     scene: str = "harbour"
     scene_scale: Annotated[Scale, BeforeValidator(lambda text: str(text).lower())] = "auto"
@@ -91,6 +109,7 @@ class Campaign(Document):
     keep_raw: bool = False
     references: ReferencePolicy = ReferencePolicy()
     sweeps: tuple[Sweep, ...] = Field(alias="sweep", max_length=10_000)
+    limits: tuple[Limit, ...] = Field((), alias="limit", max_length=100)
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
@@ -100,6 +119,9 @@ class Campaign(Document):
             raise ValueError(f"sweep: {self.points:,} points are past the limit of {MAX_POINTS:,}; split the campaign")
         if (waveforms := sum(sweep.waveforms for sweep in self.sweeps)) > MAX_WAVEFORMS:
             raise ValueError(f"sweep: {waveforms:,} bandwidths and periods are past the limit of {MAX_WAVEFORMS:,}")
+        for number, limit in enumerate(self.limits, 1):
+            if not any(limit.covers(s.signal, hz, min(s.isr_db)) for s in self.sweeps for hz in s.frequency_hz):
+                raise ValueError(f"limit[{number}]: no point of the campaign lies within it; check its units")
         return self
 
     @property
@@ -121,9 +143,4 @@ class Campaign(Document):
                     earlier[setting] += repeats
 
     def setting_row(self, setting: Interference, repeat: int) -> dict[str, object]:
-        """As it is stored and exported."""
-        return vars(setting) | {
-            "delta_f_hz": setting.frequency_hz - self.radar.carrier_hz,
-            "overlap_hz": setting.overlap_hz(self.radar.working_band_hz),
-            "repeat": repeat,
-        }
+        return setting.row(self.radar.carrier_hz, self.radar.working_band_hz, repeat)

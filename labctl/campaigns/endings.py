@@ -1,19 +1,32 @@
 """How a run ended, and the record of it."""
 
+from labctl.campaigns.verdict import judge
 from labctl.domain.records import Record
 from labctl.domain.states import Status
 from labctl.store.store import Store
 
 
+def drift_hold(run_id: int) -> str:
+    return f"a reference of run {run_id} failed, so the radar may be harmed"
+
+
 class Ending(Record):
     status: Status
     message: str
+    drifted: bool = False
 
     def record(self, store: Store, run_id: int, owner: str, training_owner: str | None) -> None:
         """A second call changes nothing."""
-        if self.status == Status.FINISHED:
-            retrain = (run := store.runs.detail(run_id)).campaign["retrain"] and not run.manual
-            store.runs.finish(run_id, owner, retrain, training_owner, self.message)
-        else:
+        if self.status != Status.FINISHED:
             store.reserve.release()  # the disk may be full
-            store.runs.end(run_id, owner, self.status, self.message)
+        if (run := store.runs.detail(run_id)).status != Status.RUNNING:
+            return
+        if self.drifted and training_owner is None and not store.home.hold():  # a daemon would go on to its next run
+            store.home.set_hold(drift_hold(run_id))
+        judgement = judge(store, run.model_copy(update={"status": self.status}))
+        verdict = judgement.verdict if judgement else None
+        if self.status == Status.FINISHED:
+            retrain = run.campaign["retrain"] and not run.manual
+            store.runs.finish(run_id, owner, retrain, training_owner, message=self.message, verdict=verdict)
+        else:
+            store.runs.end(run_id, owner, self.status, self.message, verdict=verdict)

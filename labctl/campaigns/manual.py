@@ -47,7 +47,7 @@ def manual(store: Store, bench: Bench, run_id: int, plan: Plan, commands: Comman
             store.runs.set_total(run_id, (index := taken.total()) + 1)
             measurement.take(plan.point(index, changed, taken[changed.setting]), note=command.note)
             taken[changed.setting] += 1
-        if not command.end and (command.capture or changed is not stimulus):
+        if not command.end and (command.capture or changed is not stimulus or not bench.is_holding()):
             read_back_dbm = bench.hold(changed)
         stimulus, setting = changed, vars(changed.setting)
         state = {"input_dbm": stimulus.levels.input_dbm, "read_back_dbm": read_back_dbm, "timeout_s": timeout_s}

@@ -3,16 +3,14 @@
 from dataclasses import replace
 
 from labctl.bench.bench import Bench, Shot
+from labctl.campaigns.assessment import Assessor
 from labctl.campaigns.plan import Plan, PlannedPoint
 from labctl.campaigns.references import RunReferences
-from labctl.domain.errors import BenchError
+from labctl.domain.errors import BenchError, InputError
 from labctl.domain.states import Outcome, Stage
 from labctl.scoring.quality import DEFAULT_PROFILE
 from labctl.store.points import NewPoint, Score
 from labctl.store.store import Store
-
-_NO_IMAGE = Score(DEFAULT_PROFILE.name, {}, 0.0)
-_AUTOSCALED = "the radar seems to rescale each image, so Qf is not that of a fixed gain; see the column autoscaled"
 
 
 class Measurement:
@@ -20,7 +18,7 @@ class Measurement:
         """Starts with the references, which is when RF first goes on."""
         self._store, self._bench, self._run_id, self._campaign = store, bench, run_id, plan.campaign
         self.references = RunReferences(store, bench, run_id, plan.campaign)
-        self._warned = False
+        self._assessor = Assessor(store, run_id, self.references.baseline.scorer)
 
     def take(self, point: PlannedPoint, *, again: bool = False, note: str = "") -> None:
         """Raises BenchError once the point is committed as a bench fault. `again` is for one that was before."""
@@ -37,6 +35,22 @@ class Measurement:
             raise
         self._store.points.commit(self._run_id, row, score, again=again)
 
+    def spot_check(self, plan: Plan) -> None:
+        """No reference saw the bench as it was just before a break, so two of the last points are tried again."""
+        if (reference_id := self.references.before_break) is None:
+            return
+        tail = self._store.points.following(self._run_id, reference_id, DEFAULT_PROFILE.name)
+        if not (scored := [point for point in reversed(tail) if point.outcome == Outcome.SCORED]):
+            return
+        weakest = min(scored, key=lambda point: point.setting["isr_db"])  # which would show harm the most
+        stored = {point.index: point.score.value for point in (scored[0], weakest) if point.score}
+        for point in plan.points(stored.__contains__):
+            image = self._bench.capture_point(point.stimulus, point.tag).image
+            if not self.references.baseline.repeats(image, stored[point.index], self._campaign.references):
+                self.references.void(reference_id, f"point {point.index} scored otherwise after the resume")
+                break
+        self.references.check(Stage.RECOVERY, point.index)
+
     def _confirm_no_image(self, point: PlannedPoint) -> Shot:
         """It is the interference's doing only if it happens twice, and the radar images cleanly after each time."""
         self.references.check(Stage.RECOVERY, point.index)
@@ -46,20 +60,12 @@ class Measurement:
 
     def _assess(self, row: NewPoint, shot: Shot) -> tuple[NewPoint, Score]:
         observed: dict[str, object] = {"read_back_dbm": shot.read_back_dbm}
-        outcome, artefact, score = Outcome.NO_IMAGE, None, _NO_IMAGE
-        if shot.image is not None:
-            compared = self.references.baseline.compare(shot.image)
-            outcome, artefact = Outcome.SCORED, self._store.artefacts.put_array(shot.image)
-            score = Score(DEFAULT_PROFILE.name, vars(compared.metrics), DEFAULT_PROFILE.qf(compared.metrics))
-            rows, columns = compared.shift or (None, None)
-            observed |= {"shift_rows": rows, "shift_columns": columns, "autoscaled": compared.autoscaled}
-            if compared.autoscaled and not self._warned:
-                self._store.runs.warn(self._run_id, _AUTOSCALED)
-                self._warned = True
         if self._campaign.keep_raw and shot.raw is not None:
             observed["raw"] = self._store.artefacts.put_array(shot.raw)
-        row = replace(row, outcome=outcome, observed=observed, artefact=artefact, reference_id=self.references.last_id)
-        return row, score
+        try:
+            return self._assessor(replace(row, observed=observed, reference_id=self.references.last_id), shot.image)
+        except InputError as error:
+            raise BenchError(f"the radar's image cannot be scored: {error}") from None
 
 
 def _noted(row: NewPoint, note: str) -> NewPoint:

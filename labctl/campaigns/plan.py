@@ -1,6 +1,6 @@
 """A campaign on a bench, as the list of its points. Planning touches no instrument."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -57,10 +57,10 @@ class Plan:
         for _ in self.stimuli():
             pass
 
-    def points(self, but: Container[int] = ()) -> Iterator[PlannedPoint]:
-        """Each is checked against the limits again as it is made."""
+    def points(self, wanted: Callable[[int], bool] = lambda index: True) -> Iterator[PlannedPoint]:
+        """Those whose index is `wanted`. Each is checked against the limits again as it is made."""
         for index, (number, setting, repeat) in enumerate(self.campaign.settings()):
-            if index not in but:
+            if wanted(index):
                 yield self.point(index, self._checked(number, setting), repeat)
 
     def point(self, index: int, stimulus: Stimulus, repeat: int) -> PlannedPoint:

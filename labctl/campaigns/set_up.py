@@ -8,12 +8,14 @@ from typing import Any
 from labctl import software
 from labctl.bench.bench import Bench
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.losses import Losses
+from labctl.bench.losses import STATED, Losses
+from labctl.bench.rack import EMITTER_ROLES
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.echoes import echo_of
 from labctl.campaigns.plan import Plan
 from labctl.domain.errors import BenchError, ConflictError, InputError
 from labctl.domain.records import RunDetail
+from labctl.domain.states import Origin
 from labctl.sar.geometry import Capture
 from labctl.store.store import Store
 from labctl.store.tables import now
@@ -23,8 +25,13 @@ _PLANNING_S = 1800  # to synthesise the largest echo and check the largest campa
 _POOLED_FIELDS = ("radar", "echo_level", "clock_offset_ppm", "synchronise")
 
 
+def calibration_key(bench: BenchFile, address: str) -> str:
+    """The radar plays no part in it. labctl's own simulator has new ports each time, and a name for an address."""
+    return bench.address_of((*EMITTER_ROLES, "combiner")) if address == bench.address else address
+
+
 def losses_of(store: Store, bench: BenchFile, address: str) -> Losses:
-    return Losses(bench, store.calibrations.current(address, bench.losses.tables))
+    return Losses(bench, store.calibrations.current(calibration_key(bench, address), bench.losses.tables))
 
 
 def check_current(losses: Losses) -> None:
@@ -75,6 +82,9 @@ def set_up(store: Store, bench: Bench, run: RunDetail, address: str) -> Plan:
     store.runs.describe(run.id, origin, context, snapshot)
     if expiry := losses.expiry():
         store.runs.warn(run.id, expiry)
+    stated = all(table.method == STATED for table in losses.tables.values())
+    if stated and origin == Origin.MEASURED and store.calibrations.include("source", instruments["source"]["serial"]):
+        store.runs.warn(run.id, "the bench file's losses were used; its calibration was for other addresses or losses")
     return plan
 
 

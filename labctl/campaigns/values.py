@@ -4,10 +4,18 @@ from decimal import Decimal
 
 from pydantic import BeforeValidator
 
+from labctl.domain.documents import Document
 from labctl.domain.quantities import Dimension
 
 MAX_POINTS = 200_000
-_RANGE_FIELDS = ("start", "stop", "step")
+
+
+class Range(Document):
+    """Both ends are included."""
+
+    start: float | str
+    stop: float | str
+    step: float | str
 
 
 def swept(dimension: Dimension) -> BeforeValidator:
@@ -22,14 +30,15 @@ def swept(dimension: Dimension) -> BeforeValidator:
             raise ValueError("the list is empty")
         return values
 
-    return BeforeValidator(expand)
+    one = dimension.as_typed
+    return BeforeValidator(expand, json_schema_input_type=one | Range | list[one | Range])  # type: ignore[valid-type]
 
 
 def _range(fields: dict[str, object], dimension: Dimension) -> list[float]:
-    if fields.keys() != set(_RANGE_FIELDS):
+    if fields.keys() != Range.model_fields.keys():
         raise ValueError(f"a range has start, stop and step; this has {', '.join(fields) or 'nothing'}")
     # Decimal arithmetic, so that 0.1 + 0.2 is the same setting as 0.3.
-    start, stop, step = (Decimal(repr(dimension.parse(fields[name]))) for name in _RANGE_FIELDS)
+    start, stop, step = (Decimal(repr(dimension.parse(fields[name]))) for name in Range.model_fields)
     if not step or (step < 0 and start < stop):
         raise ValueError(f"a step of {fields['step']} never gets from {fields['start']} to {fields['stop']}")
     steps = abs((stop - start) / step)

@@ -59,7 +59,10 @@ class _Worker:
                 continue
             if request is None:
                 return
-            problems = self._execute(request)
+            if request["do"] == "silence":
+                self._parent.send({"id": request["id"], "result": (problems := self._silence())})
+            else:
+                problems = self._execute(request)
 
     def _listen(self) -> None:
         """On its own thread, so that a halt does not wait for the capture in progress."""
@@ -114,7 +117,7 @@ class _Worker:
         self._unsafe = unsafe
         if not unsafe:
             self._watchdog.stand_down()
-        self._parent.send({"problems": problems})
+        self._parent.send({"problems": problems, "unsafe": unsafe})
 
     def _begin(self, request: Message, log: ScpiLog) -> Task:
         roles = calibration.ROLES if request["do"] == "calibrate" else SWEEP_ROLES
@@ -151,7 +154,8 @@ class _Worker:
         if problems:
             status, reply = Status.FAILED, failure(BenchError(f"{rf_warning(problems)}. {reply.get('error', '')}"))
         if run_id:
-            ending = Ending(status=status, message=(reply.get("error") or reply["result"]).strip())
+            message, drifted = (reply.get("error") or reply["result"]).strip(), reply.get("kind") == "DriftError"
+            ending = Ending(status=status, message=message, drifted=drifted)
             reply = {"result": ending.model_dump()}
             # The parent records it too, and keeps trying. This is for when the parent has gone.
             with contextlib.suppress(OSError, OperationalError):

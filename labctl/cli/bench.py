@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from labctl.cli import output as out
-from labctl.cli.connection import BenchFile, Sim, bench_choice, connect, connect_without_instruments
+from labctl.cli.connection import BenchFile, Sim, bench_choice, connect, connect_without_instruments, require_daemon
 from labctl.cli.output import Json
 from labctl.domain.errors import ConflictError, InputError, LabctlError
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Frequency = Annotated[str | None, typer.Option(metavar="FREQUENCY", show_default=False)]
+
+_CALIBRATING = "the bench is being calibrated, and the radar may not be connected"
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check, calibrate and hold the bench.")
 
@@ -57,6 +59,7 @@ def calibrate(
     ] = None,
     table: Annotated[str | None, typer.Option(help="Which: interference, echo, or a section such as y1.")] = None,
     trace: Annotated[str | None, typer.Option(help="The file's S-parameter; by default S21.")] = None,
+    larger: Annotated[bool, typer.Option("--larger", help="Accept a loss well above the one in force.")] = False,
     date: Annotated[
         datetime.datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="When it was measured; by default the file's."),
@@ -69,14 +72,13 @@ def calibrate(
     choice = bench_choice(sim, bench)
     if file and table:
         with connect_without_instruments(choice) as client:
-            tables = [client.bench.import_losses(table, file, choice, measured_on=date and date.date(), trace=trace)]
+            day = date.date() if date else None
+            tables = [client.bench.import_losses(table, file, choice, measured_on=day, trace=trace, larger=larger)]
     elif file or table or trace or date:
         raise InputError("an import needs both --from FILE and --table NAME")
     else:
         request = CalibrationRequest.parse({"start_hz": start, "stop_hz": stop, "step_hz": step}, "calibrate")
         with connect(choice) as client:
-            _check_ready(client.bench.state())
-            client.bench.hold("the bench is being calibrated", choice)
             tables = _while_recabled(client, lambda: client.bench.calibrate(request, choice), ask=not (yes or sim))
     out.show(as_json, {"tables": tables}, _describe(tables))
 
@@ -92,37 +94,41 @@ def losses(sim: Sim = False, bench: BenchFile = None, as_json: Json = False) -> 
 @app.command()
 def status(as_json: Json = False) -> None:
     """Say what the daemon's bench is doing."""
-    with _daemon() as client:
-        _show_state(as_json, client.bench.state())
+    with require_daemon() as client:
+        state = client.bench.state()
+    lines = [f"The bench is {f'busy with {state.activity}' if state.activity else 'idle'}."]
+    lines += [f"No queued run starts, because {state.held}."] * bool(state.held)
+    lines += ["These are its quiet hours."] * state.quiet
+    out.show(as_json, state, "\n".join([*lines, *(f"RF is not confirmed off: {p}" for p in state.problems)]))
 
 
 @app.command()
 def hold(reason: Annotated[str, typer.Argument()] = "an operator holds the bench", as_json: Json = False) -> None:
-    """Let the daemon start no queued run, as while someone recables."""
-    with _daemon() as client:
-        _show_state(as_json, client.bench.hold(reason))
+    """Start no queued run, as while someone recables. It outlasts a restart."""
+    with connect() as client:
+        client.bench.hold(reason)
+    out.show(as_json, {"hold": reason}, "No queued run starts until `labctl bench release`.")
 
 
 @app.command()
 def release(as_json: Json = False) -> None:
     """End a hold."""
-    with _daemon() as client:
-        _show_state(as_json, client.bench.release())
+    with connect() as client:
+        client.bench.release()
+    out.show(as_json, {"hold": None}, "The hold is ended.")
 
 
-def _daemon() -> Client:
-    from labctl.client import Client
-    from labctl.home import Home
+@app.command()
+def off(bench: Annotated[Path, typer.Option("--bench", metavar="FILE")], as_json: Json = False) -> None:
+    """Turn RF off at a bench that no labctl holds, with no latch: for a service manager, after the daemon's exit."""
+    from labctl.bench.emitters import rf_warning, silence_bench
+    from labctl.bench.locks import hold_instruments
+    from labctl.bench.rack import Rack
 
-    if client := Client.find(Home.from_environment()):
-        return client
-    raise ConflictError("no daemon is running; `labctl serve` starts one")
-
-
-def _show_state(as_json: bool, state: BenchState) -> None:
-    lines = [f"The bench is {f'busy with {state.activity}' if state.activity else 'idle'}."]
-    lines += [f"No queued run starts, because {state.held}."] * bool(state.held)
-    out.show(as_json, state, "\n".join([*lines, *(f"RF is not confirmed off: {p}" for p in state.problems)]))
+    with hold_instruments((rack := Rack.read(bench)).resources()):
+        if problems := silence_bench(rack):
+            raise LabctlError(rf_warning(problems))
+    out.show(as_json, {"rf": "off"}, "RF is off.")
 
 
 def _check_ready(state: BenchState) -> None:
@@ -134,23 +140,26 @@ def _check_ready(state: BenchState) -> None:
 
 
 def _while_recabled(client: Client, work: Callable[[], T], *, ask: bool) -> T:
-    """The queue stays held until the operator says that the radar is back."""
+    """The queue stays held until the operator says that the radar is back. An earlier hold is left as it is."""
+    _check_ready(state := client.bench.state())
+    release = client.bench.release if state.hold in (None, _CALIBRATING) else lambda: None
+    client.bench.hold(state.hold or _CALIBRATING)
     try:
-        _check_ready(client.bench.state())
+        _check_ready(client.bench.off())  # a run may have started just before the hold, or a hand switched RF on
         if ask:
             _prompt("Move the cable from the radar's input to the power meter")
     except BaseException:
-        client.bench.release()
+        release()
         raise
     try:
         return _follow(client, "Measuring", work)
     finally:
-        if problems := client.bench.state().problems:
+        if problems := client.bench.off().problems:
             out.note(f"RF MAY STILL BE ON: {'; '.join(problems)}")
         with contextlib.suppress(InputError):
             if ask:
                 _prompt("Move the cable back to the radar's input")
-            client.bench.release()
+            release()
 
 
 def _prompt(instruction: str) -> None:

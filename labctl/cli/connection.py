@@ -39,6 +39,12 @@ def connect(bench: BenchChoice = None) -> Iterator[Client]:
         yield client
 
 
+def require_daemon() -> Client:
+    from labctl.client import Client
+
+    return Client.connect()
+
+
 def connect_without_instruments(bench: BenchChoice) -> AbstractContextManager[Client]:
     """For work that needs only the bench's file. A simulator has to start, to have one."""
     return connect("sim" if bench == "sim" else None)

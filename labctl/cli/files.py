@@ -28,8 +28,7 @@ def score(
     text = f"Qf {qf:.4f}  PCC {metrics.pcc:.4f}  SSIM {metrics.ssim:.4f}  PSNR {metrics.psnr_db:.2f} dB"
     text += f"\nA shift of {rows} rows and {columns} columns was undone." if rows or columns else ""
     text += "\nThe image looks autoscaled, so Qf is not that of a fixed gain." if compared.autoscaled else ""
-    observed = {"shift_rows": rows, "shift_columns": columns, "autoscaled": compared.autoscaled}
-    show(as_json, vars(metrics) | {"qf": qf, "scoring_profile": DEFAULT_PROFILE.name} | observed, text)
+    show(as_json, vars(metrics) | {"qf": qf, "scoring_profile": DEFAULT_PROFILE.name} | compared.observed, text)
 
 
 def focus(

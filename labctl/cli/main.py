@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from labctl import __version__
-from labctl.cli import bench, demo, files, manual, models, results, runs, safety, serving
+from labctl.cli import admin, bench, demo, files, imports, manual, models, results, runs, safety, schedules, serving
 from labctl.cli.output import show_failure
 from labctl.domain.errors import LabctlError
 
@@ -21,7 +21,6 @@ for command in (
     demo.demo,
     serving.serve,
     serving.sim,
-    serving.token,
     runs.run,
     runs.resume,
     runs.pause,
@@ -36,14 +35,22 @@ for command in (
     results.report,
     results.log,
     results.annotate,
+    runs.verdict,
+    imports.rescore,
     models.train,
     models.models,
     models.predict,
     files.score,
     files.focus,
+    admin.audit,
+    admin.backup,
+    admin.restore,
 ):
     app.command()(command)
+app.command("import")(imports.import_images)
 app.add_typer(bench.app, name="bench")
+app.add_typer(schedules.app, name="schedule")
+app.add_typer(admin.tokens, name="token")
 
 
 @app.callback(invoke_without_command=True)

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +37,10 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     cells = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def local_time(time: datetime | None) -> str:
+    return f"{time.astimezone():%F %T}" if time else ""
 
 
 def check_output(path: Path, *suffixes: str) -> None:

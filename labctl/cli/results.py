@@ -10,7 +10,6 @@ from labctl.cli import output as out
 from labctl.cli.connection import connect
 from labctl.cli.output import Json
 from labctl.cli.runs import RunId
-from labctl.domain.choices import ProfileName
 from labctl.domain.errors import InputError
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
@@ -25,13 +24,14 @@ def runs(as_json: Json = False) -> None:
             r.id,
             r.status,
             f"{r.points_done}/{r.points_total}",
+            r.verdict or "",
             r.origin or "",
             f"{r.created_at.astimezone():%F %R}",
             r.name,
         )
         for r in found
     ]
-    out.show(as_json, found, out.columns(("ID", "STATUS", "POINTS", "ORIGIN", "CREATED", "NAME"), rows))
+    out.show(as_json, found, out.columns(("ID", "STATUS", "POINTS", "VERDICT", "ORIGIN", "CREATED", "NAME"), rows))
 
 
 def show(run_id: RunId, as_json: Json = False) -> None:
@@ -44,12 +44,12 @@ def show(run_id: RunId, as_json: Json = False) -> None:
 def export(
     run_id: RunId,
     output: Output,
-    profile: Annotated[ProfileName, typer.Option(help="The scoring profile of qf.")] = "default",
+    profile: Annotated[str, typer.Option(help="Of qf: default, paper, or a name given to `rescore`.")] = "default",
     untested: Annotated[bool, typer.Option("--untested", help="Add the points that the run has not reached.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Write a run's points as CSV."""
-    out.check_output(output, ".csv", ".txt")
+    """Write a run's points as CSV, Parquet, XLSX or MAT, by the output's suffix."""
+    out.check_output(output, ".csv", ".txt", ".parquet", ".xlsx", ".mat")
     with connect() as client:
         client.save_export(run_id, output, profile, untested)
     out.show(as_json, {"id": run_id, "output": output.resolve()}, f"Wrote {output}")

@@ -18,16 +18,22 @@ from labctl.cli.connection import (
     connect_without_instruments,
     follow_run,
     follow_training,
+    require_daemon,
 )
 from labctl.cli.models import describe_model
 from labctl.cli.output import Json
-from labctl.domain.states import Status
+from labctl.domain.errors import InputError
+from labctl.domain.states import Status, Verdict
 
 if TYPE_CHECKING:
     from labctl.client import Client
-    from labctl.domain.records import Estimate, Run
+    from labctl.domain.records import Estimate, Judgement, Run
 
 RunId = Annotated[int, typer.Argument(metavar="ID", help="The run's id, as `labctl runs` lists it.")]
+Priority = Annotated[int, typer.Option(help="From -100 to 100. Higher runs start first.")]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the verdict as JUnit XML.")]
+
+_EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 3, Verdict.INCONCLUSIVE: 4}
 
 
 def run(
@@ -36,6 +42,9 @@ def run(
     bench: BenchFile = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check it, and say what it would take.")] = False,
     scheduled: Annotated[bool, typer.Option("--scheduled", help="Unattended: needs a current calibration.")] = False,
+    priority: Priority = 0,
+    wait: Annotated[bool, typer.Option(help="With --no-wait, leave it in the daemon's queue.")] = True,
+    junit: Junit = None,
     as_json: Json = False,
 ) -> None:
     """Run a campaign and wait for it."""
@@ -45,8 +54,14 @@ def run(
             estimate = client.dry_run(campaign, choice, scheduled=scheduled)
         out.show(as_json, estimate, _describe_estimate(estimate))
         return
-    with connect(choice) as client:
-        _see_through(client, client.submit(campaign, choice, scheduled=scheduled), as_json)
+    if junit:
+        out.check_output(junit, ".xml")
+    with connect(choice) if wait else require_daemon() as client:
+        queued = client.submit(campaign, choice, scheduled=scheduled, priority=priority)
+        if wait:
+            see_through(client, queued, as_json, junit)
+        else:
+            out.show(as_json, queued, describe_run(queued))
 
 
 def _describe_estimate(e: Estimate) -> str:
@@ -66,16 +81,19 @@ def resume(
     sim: Sim = False,
     bench: BenchFile = None,
     skip: Annotated[list[int] | None, typer.Option(metavar="INDEX", help="A point to leave untested.")] = None,
+    junit: Junit = None,
     as_json: Json = False,
 ) -> None:
     """Continue a run at its first missing point, and wait for it."""
     with connect(choice := bench_choice(sim, bench)) as client:
-        _see_through(client, client.resume(run_id, choice, skip or ()), as_json)
+        see_through(client, client.resume(run_id, choice, skip or ()), as_json, junit)
 
 
-def _see_through(client: Client, started: Run, as_json: bool) -> None:
-    if held := client.bench.state().held:
-        out.note(f"Run {started.id} is waiting, because {held}.")
+def see_through(client: Client, started: Run, as_json: bool, junit: Path | None = None) -> None:
+    if started.origin != "imported":
+        bench = client.bench.state()
+        if waiting := bench.held or (started.scheduled and bench.quiet and "these are the bench's quiet hours"):
+            out.note(f"Run {started.id} is waiting, because {waiting}.")
     ended, model = follow_run(client, started), None
     if ended.training:
         with contextlib.suppress(KeyboardInterrupt):  # the run itself has finished
@@ -86,9 +104,29 @@ def _see_through(client: Client, started: Run, as_json: bool) -> None:
         out.note(f"warning: {warning}")
     if ended.status in (Status.FAILED, Status.INTERRUPTED):
         out.note(f"error: {ended.message}")
-    out.show(as_json, ended.model_dump(mode="json") | {"model": model}, describe_run(ended))
-    if ended.status != Status.FINISHED:
-        raise typer.Exit(1)
+    _conclude(client, ended, as_json, junit, model=model)
+
+
+def verdict(run_id: RunId, junit: Junit = None, as_json: Json = False) -> None:
+    """Judge a run by its campaign's limits. Exits 0 for pass, 3 for fail and 4 for inconclusive."""
+    with connect() as client:
+        if not client.verdict(run_id):
+            raise InputError(f"run {run_id} has no verdict, since its campaign states no [[limit]]")
+        _conclude(client, client.run(run_id), as_json, junit)
+
+
+def _conclude(client: Client, run: Run, as_json: bool, junit: Path | None, **more: object) -> None:
+    judgement = client.verdict(run.id)
+    if junit:
+        client.save_junit(run.id, junit)
+    result = run.model_dump(mode="json") | (judgement.model_dump(mode="json") if judgement else {}) | more
+    out.show(as_json, result, describe_run(run) + (_describe_judgement(judgement) if judgement else ""))
+    raise typer.Exit(_EXIT_CODES[judgement.verdict] if judgement else int(run.status != Status.FINISHED))
+
+
+def _describe_judgement(judgement: Judgement) -> str:
+    lines = [f"  {limit.verdict:<13}{limit.name}: {limit.detail}" for limit in judgement.limits]
+    return "\n".join([f"\nVerdict: {judgement.verdict}", *lines])
 
 
 def describe_run(run: Run) -> str:
@@ -103,12 +141,19 @@ def describe_run(run: Run) -> str:
 def cancel(run_id: RunId, as_json: Json = False) -> None:
     """Cancel one of the daemon's runs. RF goes off, and its points are kept."""
     with connect() as client:
-        ended = client.cancel(run_id)
-    out.show(as_json, ended, describe_run(ended))
+        _report_halt(client.cancel(run_id), as_json)
 
 
 def pause(run_id: RunId, as_json: Json = False) -> None:
     """Pause one of the daemon's runs. RF goes off, and no other run starts until it is resumed or cancelled."""
     with connect() as client:
-        ended = client.pause(run_id)
-    out.show(as_json, ended, describe_run(ended))
+        _report_halt(client.pause(run_id), as_json)
+
+
+def _report_halt(run: Run, as_json: bool) -> None:
+    """An instrument that hangs can keep a run from ending, or RF from being confirmed off."""
+    unsafe = run.status.active or run.message.startswith("RF MAY")
+    if unsafe:
+        out.note(f"error: {run.message or 'RF MAY STILL BE ON: the run has not ended yet; see `labctl bench status`'}")
+    out.show(as_json, run, describe_run(run))
+    raise typer.Exit(int(unsafe))

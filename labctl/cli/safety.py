@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +29,8 @@ def stop(bench: BenchFile = None, as_json: Json = False) -> None:
     else:
         text = "No instrument was asked, since this home has held no bench file; --bench FILE names one."
     show(as_json, result, f"{text}\nThe stop is latched until `labctl rearm`.")
+    if not _remote(bench):
+        _audit("labctl stop", "; ".join(result.problems) or "done")
     if result.problems:
         raise typer.Exit(1)
 
@@ -42,7 +45,18 @@ def rearm(bench: BenchFile = None, as_json: Json = False) -> None:
         from labctl.home import Home
 
         latch_of(home := Home.from_environment(), _rack(home, bench)).clear()
+        _audit("labctl rearm", "done")
     show(as_json, {"stopped": False}, "The bench is armed.")
+
+
+def _audit(action: str, result: str) -> None:
+    """These bypass the API, so they record themselves: afterwards, and only if the database works."""
+    from labctl.home import Home
+    from labctl.operations.access import local_caller
+    from labctl.store.store import Store
+
+    with contextlib.suppress(Exception):
+        Store(Home.from_environment()).audit.add(local_caller().name, "", action, result)
 
 
 def _remote(bench: Path | None) -> bool:

@@ -1,6 +1,7 @@
 """Commands that serve until they are stopped."""
 
 import contextlib
+import os
 import signal
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import typer
 from labctl.cli.connection import BenchFile, Sim, bench_choice
 from labctl.cli.output import Json, note, show
 from labctl.domain.choices import CaptureRoute, SimulatedSource
-from labctl.domain.errors import BenchError
+from labctl.domain.errors import BenchError, InputError
 
 
 def serve(
@@ -20,17 +21,32 @@ def serve(
     bench: BenchFile = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", envvar="LABCTL_TLS_CERT", help="Serve HTTPS with this PEM chain.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", envvar="LABCTL_TLS_KEY", help="Its key.")] = None,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="LABCTL_WEBHOOK", help="Tell this URL when a run ends.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Run the daemon: the REST API, the bench and the queue."""
-    from labctl.api.server import daemon
+    """Run the daemon: the REST API, the web page, the bench, the queue and the schedules."""
+    from labctl.api.server import Tls, daemon
+    from labctl.client.http import LOOPBACK_HOSTS
     from labctl.home import Home
+    from labctl.operations.webhook import WebhookTarget
 
     home, choice = Home.from_environment(), bench_choice(sim, bench)
-    with daemon(home, choice, host, port) as url:
+    if tls_key and not tls_cert:
+        raise InputError("--tls-key needs --tls-cert")
+    tls = Tls(tls_cert, tls_key) if tls_cert else None
+    target = WebhookTarget(webhook, os.environ.get("LABCTL_WEBHOOK_SECRET")) if webhook else None
+    with daemon(home, choice, host, port, tls, target) as url:
+        if not (tls or host in LOOPBACK_HOSTS):
+            note("warning: with no --tls-cert, anyone on this network can read the tokens that pass.")
         if choice is None:
             note("With neither --sim nor --bench, this daemon serves results and models but runs no campaigns.")
-        text = f"Serving {url}/api/v1. The bearer token is in {home.token_file}."
+        text = f"Serving the web page at {url}, and the API under /api/v1. `labctl token` prints a token for both."
         _until_stopped(lambda: True, lambda: show(as_json, {"url": url, "token_file": home.token_file}, text))
 
 
@@ -70,14 +86,6 @@ def sim(
         text += f"Wrote {write_bench}. Press Ctrl-C to stop."
         if not _until_stopped(lambda: simulator.process.poll() is None, lambda: show(as_json, result, text)):
             raise BenchError("the simulator ended")
-
-
-def token(as_json: Json = False) -> None:
-    """Print the daemon's bearer token."""
-    from labctl.home import Home
-
-    value = Home.from_environment().token()
-    show(as_json, {"token": value}, value)
 
 
 def _until_stopped(alive: Callable[[], bool], announce: Callable[[], None]) -> bool:

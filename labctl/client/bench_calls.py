@@ -27,11 +27,15 @@ class BenchCalls:
     def rearm(self) -> None:
         self._http.post("/bench/rearm", {})
 
-    def hold(self, reason: str, bench: BenchChoice = None) -> BenchState:
-        return BenchState(**self._http.post("/bench/hold", claim(bench) | {"reason": reason}, "PUT"))
+    def hold(self, reason: str) -> None:
+        self._http.post("/bench/hold", {"reason": reason}, "PUT")
 
-    def release(self) -> BenchState:
-        return BenchState(**self._http.call("DELETE", "/bench/hold"))
+    def release(self) -> None:
+        self._http.call("DELETE", "/bench/hold")
+
+    def off(self) -> BenchState:
+        """At an idle bench, with no latch."""
+        return BenchState(**self._http.post("/bench/off", {}))
 
     def abort(self) -> None:
         """End a check or a calibration."""
@@ -39,7 +43,7 @@ class BenchCalls:
 
     def check(self, campaign: Path | None = None, bench: BenchChoice = None) -> BenchReport:
         """With a campaign, for its radar, scene and points."""
-        body = campaign_body(self._http, campaign, bench) | ({} if campaign else {"campaign": _MILD_CAMPAIGN})
+        body = campaign_body(self._http, campaign or _MILD_CAMPAIGN, bench)
         return BenchReport(**self._http.post("/bench/checks", body, timeout=None))
 
     def calibrate(self, request: CalibrationRequest, bench: BenchChoice = None) -> list[LossTable]:
@@ -58,10 +62,11 @@ class BenchCalls:
         *,
         measured_on: datetime.date | None = None,
         trace: str | None = None,
+        larger: bool = False,
     ) -> LossTable:
         """By default it is dated as the file is."""
         measured_on = measured_on or datetime.datetime.fromtimestamp(file.stat().st_mtime, datetime.UTC).date()
-        fields = {"table": table, "source": file.name, "measured_on": measured_on, "trace": trace}
+        fields = {"table": table, "source": file.name, "measured_on": measured_on, "trace": trace, "larger": larger}
         return LossTable(
             **self._http.post("/bench/losses", fields | {"upload": upload(self._http, file)} | claim(bench))
         )

@@ -4,9 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from labctl.client.http import Http
-from labctl.domain.choices import BenchChoice
-from labctl.domain.documents import read_toml
+from labctl.domain.choices import IMAGE_SUFFIXES, BenchChoice
+from labctl.domain.documents import read_text, read_toml
 from labctl.domain.requests import MAX_UPLOAD_BYTES
+
+# A file; its fields, whose files are named from the current folder; or a saved campaign's id.
+CampaignSource = Path | str | dict[str, Any] | int
 
 
 def claim(bench: BenchChoice) -> dict[str, Any]:
@@ -17,13 +20,30 @@ def upload(http: Http, path: Path) -> str:
     return str(http.post_file("/uploads", path, MAX_UPLOAD_BYTES)["id"])
 
 
-def campaign_body(http: Http, campaign: Path | None, bench: BenchChoice) -> dict[str, Any]:
-    """Uploads the files that the campaign names. With no campaign, its fields are left to the caller."""
-    if campaign is None:
-        return {"campaign": {}, "source": "setting"} | claim(bench)
-    fields, files = read_toml(campaign), {}
-    for name in (fields.get("scene"), fields.get("radar")):
-        # A campaign written on Windows has backslashes.
-        if isinstance(name, str) and (path := campaign.parent / name.replace("\\", "/")).is_file():
-            files[name] = upload(http, path)
-    return {"campaign": fields, "source": campaign.name, "files": files} | claim(bench)
+def _upload_named(http: Http, folder: Path, names: list[Any]) -> dict[str, str]:
+    """Those that are files. A name written on Windows has backslashes."""
+    paths = {name: folder / name.replace("\\", "/") for name in names if isinstance(name, str)}
+    return {name: upload(http, path) for name, path in paths.items() if path.is_file()}
+
+
+def campaign_body(http: Http, campaign: CampaignSource, bench: BenchChoice) -> dict[str, Any]:
+    """Uploads the files that the campaign names."""
+    if isinstance(campaign, int):
+        return {"campaign": campaign} | claim(bench)
+    if isinstance(campaign, dict):
+        fields = {key: str(value) if isinstance(value, Path) else value for key, value in campaign.items()}
+        folder, source = Path(), "campaign"
+    else:
+        fields, folder, source = read_toml(path := Path(campaign)), path.parent, path.name
+    files = _upload_named(http, folder, [fields.get("scene"), fields.get("radar")])
+    return {"campaign": fields, "source": source, "files": files} | claim(bench)
+
+
+def image_set_body(http: Http, table: Path, reference: Path, radar: Path | None) -> dict[str, Any]:
+    """The service reads the table, but is sent no file other than an image that the table does name."""
+    body, text = {"table": upload(http, table), "source": table.name}, read_text(table, table.name)
+    named = [
+        name for name in http.post("/imports/names", body) if name in text and name.lower().endswith(IMAGE_SUFFIXES)
+    ]
+    others = {"reference": upload(http, reference), "radar": read_toml(radar) if radar else {}}
+    return body | others | {"files": _upload_named(http, table.parent, named)}

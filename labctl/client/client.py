@@ -2,53 +2,70 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
+from labctl.client.admin_calls import AdminCalls
 from labctl.client.bench_calls import BenchCalls
-from labctl.client.bodies import campaign_body, claim
-from labctl.client.http import LOOPBACK_HOSTS, Http, host_of
-from labctl.domain.choices import BenchChoice, ProfileName
-from labctl.domain.errors import InputError
+from labctl.client.bodies import CampaignSource, campaign_body, claim, image_set_body
+from labctl.client.http import LOOPBACK_HOSTS, Http, host_of, patiently
+from labctl.client.schedule_calls import ScheduleCalls
+from labctl.domain.choices import BenchChoice, ExportFormat, Scale
+from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import (
     Estimate,
+    Event,
+    Judgement,
+    Live,
     ManualState,
     Model,
     PredictedTable,
     Prediction,
+    Profile,
     ReferenceCapture,
     Run,
     RunDetail,
     SarPoint,
+    SavedCampaign,
     Training,
 )
-from labctl.domain.requests import MAX_REQUEST_BYTES, ManualCommand, Query, TrainingRequest
+from labctl.domain.requests import MAX_REQUEST_BYTES, ManualCommand, Query, Rescoring, TrainingRequest
 from labctl.home import Home
 
 Job = TypeVar("Job", Run, Training)
 
 _POLL_S = 0.15
+_SUBMIT_FOR_S, _FOLLOW_FOR_S = 3, 10  # while the daemon cannot be reached
 
 
 class Client:
-    def __init__(self, url: str, token: str, *, temporary: bool = False) -> None:
-        """`temporary` marks a service that ends when this process does."""
+    def __init__(self, url: str, token: str, *, authority: Path | None = None, temporary: bool = False) -> None:
+        """`authority` is the certificate to trust. `temporary` marks a service that ends when this process does."""
         self.url, self.temporary = url, temporary
-        self._http = Http(url, token)
-        self.bench = BenchCalls(self._http)
+        self._http = http = Http(url, token, authority)
+        self.bench, self.schedules, self.admin = BenchCalls(http), ScheduleCalls(http), AdminCalls(http)
+
+    @classmethod
+    def connect(cls) -> Self:
+        """The daemon that a command would use."""
+        if client := cls.find(Home.from_environment()):
+            return client
+        raise ConflictError("no daemon is running; start one with `labctl serve`, or set LABCTL_URL")
 
     @classmethod
     def find(cls, home: Home) -> Self | None:
         """The daemon at LABCTL_URL, or else the one that owns `home`, if there is one."""
+        authority = Path(name) if (name := os.environ.get("LABCTL_CA")) else None
         if url := os.environ.get("LABCTL_URL", "").strip():
             if token := os.environ.get("LABCTL_TOKEN", "").strip():
-                return cls(url, token)
+                return cls(url, token, authority=authority)
             if host_of(url) not in LOOPBACK_HOSTS:
                 raise InputError("LABCTL_TOKEN is not set; `labctl token` on the daemon's computer prints it")
         else:
             url = home.daemon_url() or ""
-        return cls(url, home.token()) if url else None
+        return cls(url, home.token(), authority=authority) if url else None
 
     def __enter__(self) -> Self:
         return self
@@ -56,11 +73,34 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self._http.close()
 
-    def submit(self, campaign: Path, bench: BenchChoice = None, *, scheduled: bool = False) -> Run:
+    def submit(
+        self, campaign: CampaignSource, bench: BenchChoice = None, *, scheduled: bool = False, priority: int = 0
+    ) -> Run:
         """Upload the files that the campaign names, and queue it. `bench` asserts which bench is meant."""
-        return Run(**self._http.post("/runs", campaign_body(self._http, campaign, bench) | {"scheduled": scheduled}))
+        body = campaign_body(self._http, campaign, bench) | {"scheduled": scheduled, "priority": priority}
+        once = {"Idempotency-Key": uuid.uuid4().hex}
+        return Run(**patiently(lambda: self._http.post("/runs", body, headers=once), _SUBMIT_FOR_S))
 
-    def dry_run(self, campaign: Path, bench: BenchChoice = None, *, scheduled: bool = False) -> Estimate:
+    def save_campaign(self, campaign: CampaignSource) -> SavedCampaign:
+        return SavedCampaign(**self._http.post("/campaigns", campaign_body(self._http, campaign, None)))
+
+    def import_images(
+        self,
+        table: Path,
+        reference: Path,
+        radar: Path | None = None,
+        *,
+        name: str | None = None,
+        scale: Scale = "auto",
+        retrain: bool = True,
+    ) -> Run:
+        options = {"name": name, "scale": scale, "retrain": retrain}
+        return Run(**self._http.post("/imports", image_set_body(self._http, table, reference, radar) | options))
+
+    def set_priority(self, run_id: int, priority: int) -> Run:
+        return Run(**self._http.post(f"/runs/{run_id}", {"priority": priority}, "PATCH"))
+
+    def dry_run(self, campaign: CampaignSource, bench: BenchChoice = None, *, scheduled: bool = False) -> Estimate:
         body = campaign_body(self._http, campaign, bench) | {"scheduled": scheduled}
         return Estimate(**self._http.post("/estimates", body))
 
@@ -68,8 +108,8 @@ class Client:
         self, setting: dict[str, Any], campaign: Path | None = None, bench: BenchChoice = None, timeout_s: float = 300
     ) -> Run:
         """Hold `setting`, which has a sweep's fields. `campaign` gives the scene and the radar."""
-        body = campaign_body(self._http, campaign, bench)
-        body["campaign"] |= {"name": "manual", "sweep": [setting], "repeats": 1}
+        body = campaign_body(self._http, campaign or {}, bench)
+        body["campaign"] |= {"name": "manual", "sweep": [setting], "repeats": 1, "limit": []}
         return Run(**self._http.post("/manual-runs", body | {"timeout_s": timeout_s}))
 
     def command(self, run_id: int, command: ManualCommand) -> ManualState:
@@ -91,7 +131,31 @@ class Client:
         return Run(**self._http.get(f"/runs/{run_id}"))
 
     def runs(self) -> list[Run]:
-        return [Run(**fields) for fields in self._http.get("/runs")]
+        """Oldest first."""
+        runs: list[Run] = []
+        while page := self._http.get("/runs", **{"before": runs[-1].id} if runs else {}):
+            runs += [Run(**fields) for fields in page]
+        return runs[::-1]
+
+    def live(self) -> Live:
+        return Live(**self._http.get("/live"))
+
+    def events(self, after: int | None = None) -> Iterator[Event | Live]:
+        """What happens from now, or from after that event. It ends if the daemon does."""
+        kind = ""
+        for line in self._http.lines("/events", **{} if after is None else {"after": after}):
+            field, _, value = line.partition(": ")
+            if field == "data":
+                yield (Event if kind == "event" else Live).model_validate_json(value)
+            kind = value if field == "event" else kind
+
+    def verdict(self, run_id: int) -> Judgement | None:
+        """None for a campaign that states no limits."""
+        fields = self._http.get(f"/runs/{run_id}/verdict")
+        return Judgement(**fields) if fields else None
+
+    def rescore(self, run_id: int, request: Rescoring) -> Profile:
+        return Profile(**self._http.post(f"/runs/{run_id}/profiles", request.model_dump()))
 
     def provenance(self, run_id: int) -> RunDetail:
         return RunDetail(**self._http.get(f"/runs/{run_id}/provenance"))
@@ -99,24 +163,31 @@ class Client:
     def references(self, run_id: int) -> list[ReferenceCapture]:
         return [ReferenceCapture(**fields) for fields in self._http.get(f"/runs/{run_id}/references")]
 
-    def points(self, run_id: int, first: int = 0) -> list[SarPoint]:
+    def points(self, run_id: int, first: int = 0, **wanted: Any) -> list[SarPoint]:
+        """`wanted` are the fields of `PointFilter`."""
         points: list[SarPoint] = []
-        while page := self._http.get(f"/runs/{run_id}/points", first=first, limit=10_000):
+        while page := self._http.get(f"/runs/{run_id}/points", first=first, limit=10_000, **wanted):
             points += [SarPoint(**fields) for fields in page]
             first = points[-1].index + 1
         return points
 
-    def wait(self, job: Job, on_progress: Callable[[Job], None] = lambda job: None) -> Job:
+    def wait(self, job: Job, on_progress: Callable[[Job], object] = lambda job: None) -> Job:
         """Follow a run or a training to its end."""
+        route = f"/{type(job).__name__.lower()}s/{job.id}"
         while True:
-            job = type(job)(**self._http.get(f"/{type(job).__name__.lower()}s/{job.id}"))
+            job = type(job)(**patiently(lambda: self._http.get(route), _FOLLOW_FOR_S))
             on_progress(job)
             if not job.status.active:
                 return job
             time.sleep(_POLL_S)
 
-    def save_export(self, run_id: int, output: Path, profile: ProfileName = "default", untested: bool = False) -> None:
-        self._http.download(f"/runs/{run_id}/export.csv", output, profile=profile, untested=str(untested))
+    def save_export(self, run_id: int, output: Path, profile: str = "default", untested: bool = False) -> None:
+        """As the output's suffix says: .parquet, .xlsx, .mat, or else CSV."""
+        form = suffix if (suffix := output.suffix.lower()[1:]) in get_args(ExportFormat) else "csv"
+        self._http.download(f"/runs/{run_id}/export.{form}", output, profile=profile, untested=untested)
+
+    def save_junit(self, run_id: int, output: Path) -> None:
+        self._http.download(f"/runs/{run_id}/junit.xml", output)
 
     def save_scpi_log(self, run_id: int, output: Path) -> None:
         self._http.download(f"/runs/{run_id}/scpi.log", output)
@@ -131,9 +202,11 @@ class Client:
         """A point's image, or with no index the reference, as .png (the scored grey) or .npy (amplitude)."""
         if (suffix := output.suffix.lower()) not in (".png", ".npy"):
             raise InputError(f"{output.name}: the output must end in .png or .npy")
-        self._http.download(
-            f"/runs/{run_id}/{'reference' if index is None else f'points/{index}/image'}{suffix}", output
-        )
+        self._http.download(self._image_route(run_id, index, suffix), output)
+
+    @staticmethod
+    def _image_route(run_id: int, index: int | None, suffix: str) -> str:
+        return f"/runs/{run_id}/{'reference' if index is None else f'points/{index}/image'}{suffix}"
 
     def train(self, request: TrainingRequest) -> Training:
         return Training(**self._http.post("/trainings", request.model_dump()))

@@ -2,20 +2,26 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+import ssl
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
 import httpx
 
-from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError
+from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError, UnreachableError
+
+T = TypeVar("T")
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+_RETRY_AFTER_S = 0.5
 _ERRORS = {404: NotFoundError, 409: ConflictError, 413: InputError, 422: InputError}
 
 
 class Http:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, authority: Path | None = None) -> None:
+        """`authority` is the certificate to trust, where the system does not know the daemon's."""
         self.url = url
         if not (token.isascii() and token.isprintable()):
             raise InputError("the token holds characters that no token has; copy it again")
@@ -23,7 +29,7 @@ class Http:
             base_url=f"{url.rstrip('/')}/api/v1",
             headers={"Authorization": f"Bearer {token}"},
             # Loading the certificates is slow, and plain HTTP has no use for them.
-            verify=url.lower().startswith("https"),
+            verify=url.lower().startswith("https") and ssl.create_default_context(cafile=authority),
             timeout=httpx.Timeout(600, connect=10),
             # A proxy set for the web must not be sent the token of a daemon on this computer.
             trust_env=host_of(url) not in LOOPBACK_HOSTS,
@@ -32,13 +38,13 @@ class Http:
     def close(self) -> None:
         self._http.close()
 
-    def get(self, route: str, **parameters: int) -> Any:
+    def get(self, route: str, **parameters: Any) -> Any:
         return self.call("GET", route, params=parameters)
 
     def post(self, route: str, fields: dict[str, Any], method: str = "POST", **options: Any) -> Any:
         # TOML has dates, which JSON lacks. As text they reach the field that refuses them by name.
-        content, headers = json.dumps(fields, default=str), {"Content-Type": "application/json"}
-        return self.call(method, route, content=content, headers=headers, **options)
+        headers = {"Content-Type": "application/json"} | options.pop("headers", {})
+        return self.call(method, route, content=json.dumps(fields, default=_plain), headers=headers, **options)
 
     def post_file(self, route: str, path: Path, max_bytes: int, **parameters: str) -> Any:
         if path.stat().st_size > max_bytes:
@@ -54,9 +60,18 @@ class Http:
                 raise LabctlError(f"{self.url} does not answer as labctl does; check LABCTL_URL")
             return json.loads(response.read())
 
-    def download(self, route: str, output: Path, **parameters: str) -> None:
-        with self._request("GET", route, params=parameters) as response, output.open("wb") as file:
+    def download(self, route: str, output: Path, **parameters: Any) -> None:
+        """One that breaks off leaves an earlier file of that name as it was."""
+        with self._request("GET", route, params=parameters) as response, _replacing(output) as file:
             file.writelines(response.iter_bytes())
+
+    def content(self, route: str, **parameters: Any) -> bytes:
+        with self._request("GET", route, params=parameters) as response:
+            return response.read()
+
+    def lines(self, route: str, **parameters: Any) -> Iterator[str]:
+        with self._request("GET", route, params=parameters) as response:
+            yield from response.iter_lines()
 
     @contextlib.contextmanager
     def _request(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
@@ -67,7 +82,39 @@ class Http:
                     raise _ERRORS.get(response.status_code, LabctlError)(_detail(response))
                 yield response
         except httpx.TransportError as error:
-            raise LabctlError(f"the daemon at {self.url} cannot be reached: {error}") from None
+            raise UnreachableError(f"the daemon at {self.url} cannot be reached: {error}") from None
+
+
+@contextlib.contextmanager
+def _replacing(output: Path) -> Iterator[IO[bytes]]:
+    if output.is_symlink() or (output.exists() and not output.is_file()):  # such as /dev/stdout
+        with output.open("wb") as file:
+            yield file
+        return
+    draft = output.with_name(f"{output.name}.partial")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(output)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def patiently(request: Callable[[], T], within_s: float) -> T:
+    """For a request that is safe to repeat, across a dropped link or a daemon's restart."""
+    deadline = time.monotonic() + within_s
+    while True:
+        try:
+            return request()
+        except UnreachableError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(_RETRY_AFTER_S)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and numbers become lists and numbers."""
+    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, range) else str(value)
 
 
 def _detail(response: httpx.Response) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 BenchChoice = Literal["sim"] | Path | None  # labctl's own simulator, a bench file, or none stated
 Scale = Literal["auto", "amplitude", "intensity", "db"]
-ProfileName = Literal["default", "paper"]
+ExportFormat = Literal["csv", "parquet", "xlsx", "mat"]
 SimulatedSource = Literal["rs-smw200a", "keysight-m9384b"]
 CaptureRoute = Literal["image", "raw", "folder"]
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy", ".bmp")

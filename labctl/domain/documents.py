@@ -3,9 +3,9 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from labctl.domain.errors import InputError
 
@@ -13,10 +13,16 @@ MAX_DOCUMENT_BYTES = 16 * 2**20
 _PROBLEMS_SHOWN = 8
 _PLAIN_WORDS = {
     "extra_forbidden": "no such field; check its spelling",
+    "string_pattern_mismatch": "holds characters that it may not",
     "missing": "this field is required",
     "model_type": "must be a table",
     "tuple_type": "must be a list; a list of tables is written with double brackets, as in [[sweep]]",
 }
+
+
+MAX_NAME_CHARACTERS = 200
+# One line of printable text.
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS, pattern=r"^[^\x00-\x1f\x7f]*$")]
 
 
 class Document(BaseModel):
@@ -64,8 +70,11 @@ def read_text(path: Path, source: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> s
 
 def read_toml(path: Path, source: str | None = None) -> dict[str, Any]:
     """The file's fields. `source` is its name in messages, where that differs from its name on disk."""
-    source = source or path.name
+    return parse_toml(read_text(path, source or path.name), source or path.name)
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, source))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source}: is not valid TOML: {error}") from None

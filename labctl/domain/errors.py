@@ -23,3 +23,11 @@ class BenchError(LabctlError):
 
 class BenchSignalError(BenchError):
     """The instruments answer, but cannot make the signal that was asked for. Another setting may still work."""
+
+
+class DriftError(BenchError):
+    """A reference has failed, so the radar may be harmed."""
+
+
+class UnreachableError(LabctlError):
+    """The daemon does not answer."""

@@ -23,6 +23,11 @@ class Interference:
         low_hz, high_hz = self.band_hz
         return max(0.0, min(high_hz, band_hz[1]) - max(low_hz, band_hz[0]))
 
+    def row(self, carrier_hz: float, working_band_hz: tuple[float, float], repeat: int) -> dict[str, object]:
+        """As it is stored and exported, against this radar."""
+        against = {"delta_f_hz": self.frequency_hz - carrier_hz, "overlap_hz": self.overlap_hz(working_band_hz)}
+        return vars(self) | against | {"repeat": repeat}
+
     def __str__(self) -> str:
         width = f"{format_hz(self.bandwidth_hz)} " if self.bandwidth_hz else ""
         return f"{width}{self.signal} at {format_hz(self.frequency_hz)}, ISR {self.isr_db:g} dB"

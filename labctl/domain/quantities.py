@@ -6,9 +6,9 @@ import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 _QUANTITY = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*([^\d.,]*)")
 # A space always groups thousands, and so does a comma or point that comes twice.
@@ -47,6 +47,15 @@ class Dimension:
             raise ValueError(f"{text!r} has the wrong unit; use {', '.join(self.units)}")
         return float(Decimal(digits.replace(",", ".")).scaleb(self._powers[unit]))
 
+    @property
+    def validator(self) -> BeforeValidator:
+        return BeforeValidator(self.parse, json_schema_input_type=self.as_typed)
+
+    @property
+    def as_typed(self) -> Any:
+        """For the API's schema."""
+        return Annotated[float | str, Field(examples=[self.example])]
+
     @cached_property
     def _powers(self) -> dict[str, int]:
         return {name.lower(): power for name, power in self.units.items()} | {"": 0}
@@ -60,13 +69,13 @@ SPEED = Dimension("250 m/s", {"m/s": 0, "km/s": 3})
 LEVEL = Dimension("-50 dBm", {"dBm": 0})
 RATIO = Dimension("10 dB", {"dB": 0})
 
-Hertz = Annotated[float, BeforeValidator(FREQUENCY.parse)]
-SamplesPerSecond = Annotated[float, BeforeValidator(SAMPLE_RATE.parse)]
-Seconds = Annotated[float, BeforeValidator(TIME.parse)]
-Metres = Annotated[float, BeforeValidator(LENGTH.parse)]
-MetresPerSecond = Annotated[float, BeforeValidator(SPEED.parse)]
-Dbm = Annotated[float, BeforeValidator(LEVEL.parse)]
-Decibels = Annotated[float, BeforeValidator(RATIO.parse)]
+Hertz = Annotated[float, FREQUENCY.validator]
+SamplesPerSecond = Annotated[float, SAMPLE_RATE.validator]
+Seconds = Annotated[float, TIME.validator]
+Metres = Annotated[float, LENGTH.validator]
+MetresPerSecond = Annotated[float, SPEED.validator]
+Dbm = Annotated[float, LEVEL.validator]
+Decibels = Annotated[float, RATIO.validator]
 
 
 def format_hz(frequency_hz: float) -> str:

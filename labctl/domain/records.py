@@ -1,11 +1,11 @@
 """What the store holds and the API returns."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from labctl.domain.states import Origin, Outcome, Stage, Status
+from labctl.domain.states import Origin, Outcome, Stage, Status, Verdict
 
 
 class Record(BaseModel):
@@ -24,6 +24,10 @@ class Run(Record):
     warnings: list[str]
     manual: bool
     scheduled: bool
+    schedule: int | None
+    priority: int
+    operator: str
+    verdict: Verdict | None  # for a campaign that states limits, once it has ended
     clean_qf: float | None  # the mean over the references, which is the best that any point can score
     clean_qf_spread: float | None  # their standard deviation
     training: int | None  # the retraining that followed it
@@ -147,11 +151,14 @@ class Upload(Record):
 
 
 class BenchState(Record):
+    rf: Literal["off", "live", "unconfirmed"]  # live while a task may switch it on
     own_simulator: bool
     resources: dict[str, str]
     problems: list[str]  # why RF could not be confirmed off, when last tried
     stopped_at: datetime | None  # of the emergency stop that is latched
     held: str | None  # why no queued run starts
+    hold: str | None  # the reason for a maintenance hold
+    quiet: bool  # no scheduled run starts now
     activity: str | None
     progress: tuple[int, int] | None  # of a calibration
 
@@ -194,3 +201,71 @@ class ManualState(Record):
     read_back_dbm: float
     timeout_s: float  # with no command for this long, RF goes off and the run ends
     point: int | None  # the index of the capture that this command made
+
+
+class SavedCampaign(Record):
+    id: int
+    name: str
+    campaign: dict[str, Any]  # as it was given
+    files: dict[str, str]
+    operator: str
+    created_at: datetime
+
+
+class Schedule(Record):
+    id: int
+    name: str
+    cron: str | None
+    timezone: str
+    grace_s: float
+    priority: int
+    enabled: bool
+    points: int
+    operator: str
+    next_at: datetime | None
+    last_at: datetime | None
+    last_outcome: str
+
+
+class Event(Record):
+    id: int
+    at: datetime
+    subject: str  # "run", "training" or "schedule"
+    subject_id: int
+    kind: str
+    message: str
+
+
+class Live(Record):
+    """The state that a live view shows."""
+
+    bench: BenchState | None
+    runs: list[Run]  # running, then paused, then queued in their order
+
+
+class LimitResult(Record):
+    name: str
+    verdict: Verdict
+    points: int
+    worst_qf: float | None
+    worst_point: int | None
+    detail: str
+
+
+class Judgement(Record):
+    verdict: Verdict
+    limits: list[LimitResult]
+
+
+class Profile(Record):
+    name: str
+    bounds: dict[str, tuple[float, float]]
+
+
+class Health(Record):
+    status: Literal["ok", "degraded"]
+    version: str
+
+
+class Problem(Record):
+    detail: str

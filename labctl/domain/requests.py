@@ -1,17 +1,24 @@
 """What clients ask of the service."""
 
-from datetime import date
-from typing import Any, Literal
+from datetime import date, datetime
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from labctl.domain.documents import Document
+from labctl.domain.choices import Scale
+from labctl.domain.documents import Document, Name
 from labctl.domain.quantities import Decibels, Hertz, Seconds
+from labctl.domain.states import Outcome
 
 MAX_UPLOAD_BYTES = 2**31
 MAX_REQUEST_BYTES = 2**26
 MAX_ID = 2**31 - 1
-MAX_NOTE_CHARACTERS = 2000
+MAX_FILES = 100_000
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+Priority = Annotated[int, Field(ge=-100, le=100, description="Higher runs start first")]
+NoteText = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
+Files = Annotated[dict[str, str], Field(max_length=MAX_FILES, description="The upload id of each file that is named")]
 
 
 class BenchClaim(Document):
@@ -21,13 +28,68 @@ class BenchClaim(Document):
 
 
 class CampaignRequest(BenchClaim):
-    campaign: dict[str, Any]
-    source: str = Field("campaign", max_length=255, description="What to call the campaign in messages")
-    files: dict[str, str] = Field({}, description="The upload id of each file that the campaign names")
+    campaign: dict[str, Any] | str | int = Field(description="Its fields, its TOML text, or a saved one's id")
+    source: Name = Field("campaign", description="What to call the campaign in messages")
+    files: Files = Field({})
 
 
 class RunRequest(CampaignRequest):
     scheduled: bool = Field(False, description="Nobody is watching, so an expired calibration refuses it")
+    priority: Priority = 0
+
+
+class RunChange(Document):
+    priority: Priority
+
+
+class ScheduleRequest(CampaignRequest):
+    """Give `cron` or `at`."""
+
+    name: Name | None = Field(None, description="By default, the campaign's")
+    cron: Name | None = Field(None, examples=["0 22 * * mon-fri"])
+    at: datetime | None = None
+    timezone: Name = Field(examples=["Europe/Berlin"])
+    grace_s: Seconds = Field(3600.0, ge=60, le=7 * 86400, description="How late a missed firing may still start")
+    priority: Priority = 0
+
+
+class ScheduleChange(Document):
+    enabled: bool
+
+
+class PointFilter(Document):
+    first: int = Field(0, ge=0, le=MAX_ID, description="The lowest index; one past the last gives the next page")
+    profile: Name = Field("default", description="default, paper, or the name of a rescoring")
+    signal: Name | None = None
+    outcome: Outcome | None = None
+    min_frequency_hz: float | None = None
+    max_frequency_hz: float | None = None
+    min_isr_db: float | None = None
+    max_isr_db: float | None = None
+    min_qf: float | None = None
+    max_qf: float | None = None
+
+
+class Rescoring(Document):
+    """Give `bounds`, or leave them out for the paper's: the extremes over this run and those in `over`."""
+
+    name: Name
+    bounds: dict[Literal["pcc", "ssim", "ssim_global", "psnr_db"], tuple[float, float]] = Field({})
+    over: list[Id] = Field([], max_length=1000)
+
+
+class TableUpload(Document):
+    table: str = Field(description="The upload id of a CSV table of settings, with a column image")
+    source: Name = "table"
+
+
+class ImageImport(TableUpload):
+    reference: str = Field(description="The upload id of the clean image")
+    files: Files
+    name: Name | None = Field(None, description="By default, the table's")
+    radar: dict[str, Any] = Field({}, description="A radar profile, for the carrier and the working band")
+    scale: Scale = "auto"
+    retrain: bool = True
 
 
 class ResumeRequest(BenchClaim):
@@ -46,16 +108,16 @@ class ManualCommand(Document):
     set: dict[str, Any] = Field({}, description="New values, as in a sweep")
     nudge: dict[Literal["frequency", "bandwidth", "period", "isr_db"], str | float] = Field({}, description="To add")
     capture: bool = False
-    note: str = Field("", max_length=MAX_NOTE_CHARACTERS, description="For that capture")
+    note: NoteText = Field("", description="For that capture")
     end: bool = False
 
 
 class Note(Document):
-    note: str = Field(max_length=MAX_NOTE_CHARACTERS)
+    note: NoteText
 
 
-class Hold(BenchClaim):
-    reason: str = Field("an operator holds the bench", min_length=1, max_length=200)
+class Hold(Document):
+    reason: Name = "an operator holds the bench"
 
 
 class CalibrationRequest(BenchClaim):
@@ -67,13 +129,14 @@ class CalibrationRequest(BenchClaim):
 class LossImport(BenchClaim):
     table: str = Field(description="interference, echo, or an attenuator section")
     upload: str
-    source: str = Field(max_length=255, description="The file's name, whose suffix tells Touchstone from CSV")
+    source: Name = Field(description="The file's name, whose suffix tells Touchstone from CSV")
     measured_on: date
     trace: str | None = Field(None, pattern="^[Ss][1-9][1-9]$", description="By default, S21")
+    larger: bool = Field(False, description="Accept a loss well above the one in force, which raises the levels")
 
 
 class TrainingRequest(Document):
-    runs: list[int] = Field([], description="By default, the latest run and all that are like it")
+    runs: list[int] = Field([], max_length=10_000, description="By default, the latest run and all that are like it")
     mix: bool = Field(False, description="Allow runs that differ in origin, radar, scene, echo level or timing")
     population: int = Field(8, ge=3, le=200)
     iterations: int = Field(9, ge=1, le=1000)
@@ -97,5 +160,5 @@ class Query(Document):
 
 
 class PredictionRequest(Document):
-    queries: list[Query] = Field(min_length=1)
+    queries: list[Query] = Field(min_length=1, max_length=100_000)
     model: int | None = Field(None, ge=1, le=MAX_ID, description="By default, the latest")

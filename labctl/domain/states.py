@@ -48,6 +48,12 @@ class Stage(StrEnum):
     RECOVERY = "recovery"  # after a capture that gave no image
 
 
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
 class Origin(StrEnum):
     MEASURED = "measured"
     SIMULATED = "simulated"

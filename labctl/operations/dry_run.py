@@ -15,7 +15,6 @@ from labctl.domain.records import Estimate
 from labctl.domain.requests import RunRequest
 from labctl.operations.submission import naming, prepare
 from labctl.sar.geometry import Capture
-from labctl.scoring.quality import DEFAULT_PROFILE
 from labctl.store.store import Store
 
 _RECORD_BYTES = 5000  # a point's row and its part of the SCPI log
@@ -64,7 +63,7 @@ def _past_pace(store: Store, address: str, campaign: Campaign) -> tuple[float, s
     """The time of a capture, less its dwell, in the latest run of this radar on this bench."""
     for run in store.runs.recent(address, _RUNS_CONSULTED):
         if (past := Campaign.model_validate(run.campaign)).radar == campaign.radar:
-            points = itertools.islice(store.points.stored(run.id, DEFAULT_PROFILE.name), _POINTS_CONSULTED)
+            points = itertools.islice(store.points.stored(run.id, page_size=_POINTS_CONSULTED), _POINTS_CONSULTED)
             times = sorted(point.captured_at for point in points)
             gap_s = statistics.median((later - earlier).total_seconds() for earlier, later in itertools.pairwise(times))
             return max(0.0, gap_s - past.dwell_s), f"the pace of run {run.id}"

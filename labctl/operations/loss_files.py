@@ -15,6 +15,7 @@ from labctl.operations.tables import Fields, read_table
 MAX_BYTES = 2**25
 _TOUCHSTONE = re.compile(r"\.(s\d+p|ts)", re.IGNORECASE)
 _NOISE_DB = 0.1  # an analyser's trace of a short cable strays this far into gain
+_NOISE_COLUMNS = 5
 _LOWEST_HZ, _HIGHEST_HZ = 1e3, 1e12
 
 Rows = list[tuple[float, float]]
@@ -27,8 +28,10 @@ def read_losses(path: Path, source: str, trace: str | None) -> Rows:
     # Only comments and titles hold anything but ASCII.
     text = path.read_bytes().decode("utf-8-sig", "replace")
     read = _read_touchstone if _TOUCHSTONE.fullmatch(Path(source).suffix) else _read_csv
+    if trace and trace[1] == trace[2]:
+        raise InputError(f"trace: {trace.upper()} is a reflection, and a loss is a transmission such as S21")
     rows = read(text, source, trace and trace.lower())
-    if len(rows) < 2 or not _LOWEST_HZ <= max(hz for hz, _ in rows) <= _HIGHEST_HZ or min(rows)[0] < 0:
+    if len(rows) < 2 or not all(0 <= hz <= _HIGHEST_HZ for hz, _ in rows) or max(rows)[0] < _LOWEST_HZ:
         raise InputError(f"{source}: needs two or more radio frequencies; check their unit")
     for frequency_hz, loss_db in rows:
         if not -_NOISE_DB <= loss_db < math.inf:
@@ -47,15 +50,18 @@ def _read_touchstone(text: str, source: str, trace: str | None) -> Rows:
     file = io.StringIO(text, newline=None)
     file.name = source.lower()  # its suffix gives the number of ports
     try:
-        frequencies_hz, s = Touchstone(file).get_sparameter_arrays()
+        frequencies_hz, s = (parsed := Touchstone(file)).get_sparameter_arrays()
     except Exception as error:  # the parser raises many kinds
         raise InputError(f"{source}: is not a Touchstone file that can be read ({error})") from None
+    # The format takes a frequency that steps back as the start of noise data, which has five columns.
+    if parsed.noise is not None and np.shape(parsed.noise)[-1] != _NOISE_COLUMNS:
+        raise InputError(f"{source}: its frequencies step back after {format_hz(frequencies_hz[-1])}")
     ports = s.shape[1] if s.size else 0
     if trace is None and ports != 2:
         raise InputError(f"{source}: has {ports} ports; a loss needs two, or a choice such as --trace S31")
     to_port, from_port = (int(digit) for digit in (trace or "s21")[1:])
-    if max(to_port, from_port) > ports or to_port == from_port:
-        raise InputError(f"{source}: S{to_port}{from_port} is not a transmission between two of its {ports} ports")
+    if max(to_port, from_port) > ports:
+        raise InputError(f"{source}: S{to_port}{from_port} is not among its {ports} ports")
     return list(zip(frequencies_hz.tolist(), _loss_db(np.abs(s[:, to_port - 1, from_port - 1])), strict=True))
 
 

@@ -1,14 +1,14 @@
-"""A run's points and images, as they are listed, shown and exported."""
+"""A run's points and images, as they are listed and shown."""
 
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from labctl.domain.choices import ProfileName
-from labctl.domain.errors import NotFoundError
+from labctl.domain.errors import InputError, NotFoundError
 from labctl.domain.records import Run, SarPoint
-from labctl.domain.states import Outcome
-from labctl.operations.tables import csv_text
+from labctl.domain.requests import PointFilter
+from labctl.domain.states import Origin, Outcome
+from labctl.operations.rescoring import PAPER, paper_profile
 from labctl.sar.images import png_bytes
 from labctl.scoring.grey import GreyScale
 from labctl.scoring.metrics import Metrics
@@ -16,31 +16,34 @@ from labctl.scoring.quality import DEFAULT_PROFILE, ScoringProfile
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
-_ROWS_PER_CHUNK = 2000
+_ALL = PointFilter()
 
 
-def sar_points(store: Store, run_id: int, profile_name: ProfileName = "default", first: int = 0) -> Iterator[SarPoint]:
-    """The points from index `first` on. The paper's profile takes its bounds from this run."""
-    run, profile = store.runs.get(run_id), DEFAULT_PROFILE
-    if profile_name == "paper":
-        scores = (score for _, score in store.points.scored(run_id, DEFAULT_PROFILE.name))
-        sample = [Metrics(**score.metrics) for score in scores if score.metrics]
-        profile = ScoringProfile.paper(sample) if sample else profile
-    return (
-        # The run may have started since it was read.
-        sar_point(point, run if run.clean_qf else store.runs.get(run_id), profile)
-        for point in store.points.stored(run_id, DEFAULT_PROFILE.name, first)
-    )
+def sar_points(store: Store, run_id: int, wanted: PointFilter = _ALL, page_size: int = 2000) -> Iterator[SarPoint]:
+    run, paper = store.runs.get(run_id), None
+    if wanted.profile == PAPER:
+        if wanted.min_qf is not None or wanted.max_qf is not None:
+            raise InputError("profile: to filter by the paper's Qf, rescore the run under a name first")
+        paper, wanted = paper_profile(store, [run_id]), wanted.model_copy(update={"profile": DEFAULT_PROFILE.name})
+    elif wanted.profile != DEFAULT_PROFILE.name and wanted.profile not in store.points.profiles(run_id):
+        raise NotFoundError(f"profile: run {run_id} has no scores under {wanted.profile!r}; rescore it first")
+    points = store.points.stored(run_id, wanted, page_size)
+    first = list(itertools.islice(points, 1))
+    run = store.runs.get(run_id)  # again, since it may have started meanwhile
+    return (sar_point(point, run, wanted.profile, paper) for point in itertools.chain(first, points))
 
 
-def sar_point(point: StoredPoint, run: Run, profile: ScoringProfile = DEFAULT_PROFILE) -> SarPoint:
+def sar_point(
+    point: StoredPoint, run: Run, profile: str = DEFAULT_PROFILE.name, instead: ScoringProfile | None = None
+) -> SarPoint:
+    """`instead` is a profile under which no scores are stored."""
     metrics, qf = (point.score.metrics, point.score.value) if point.score else ({}, None)
-    default = profile is DEFAULT_PROFILE
+    default = profile == DEFAULT_PROFILE.name and not instead
     return SarPoint(
         index=point.index,
         **point.setting | point.commanded | point.observed | metrics,
-        qf=qf if default or not metrics else profile.qf(Metrics(**metrics)),
-        scoring_profile=profile.name,
+        qf=instead.qf(Metrics(**metrics)) if instead and metrics else qf,
+        scoring_profile=instead.name if instead else profile,
         clean_qf=run.clean_qf if default else None,
         clean_qf_spread=run.clean_qf_spread if default else None,
         outcome=point.outcome,
@@ -54,23 +57,18 @@ def with_untested(store: Store, run_id: int, points: Iterator[SarPoint]) -> Iter
     """Every point of the campaign, with those that the run has not reached as not tested."""
     from labctl.campaigns.campaign_file import Campaign  # SciPy is slow to import
 
-    run = store.runs.detail(run_id)
+    if (run := store.runs.detail(run_id)).manual or run.origin == Origin.IMPORTED:
+        yield from points
+        return
     campaign, upcoming = Campaign.model_validate(run.campaign), next(points, None)
     shared = run.model_dump(include={"origin", "clean_qf", "clean_qf_spread"})
-    for index, (_, setting, repeat) in enumerate(() if run.manual else campaign.settings()):
+    for index, (_, setting, repeat) in enumerate(campaign.settings()):
         if upcoming and upcoming.index == index:
             yield upcoming
             upcoming = next(points, None)
         else:
             row = campaign.setting_row(setting, repeat) | shared
             yield SarPoint(index=index, outcome=Outcome.NOT_TESTED, scoring_profile="", **row)
-    yield from itertools.chain([upcoming] if upcoming else [], points)
-
-
-def export_csv(points: Iterator[SarPoint]) -> Iterator[str]:
-    yield csv_text([SarPoint.model_fields])
-    while chunk := list(itertools.islice(points, _ROWS_PER_CHUNK)):
-        yield csv_text(vars(point).values() for point in chunk)
 
 
 def image_artefact(store: Store, run_id: int, index: int | None) -> str:
@@ -79,13 +77,13 @@ def image_artefact(store: Store, run_id: int, index: int | None) -> str:
         raise NotFoundError(f"run {run_id} has no images yet")
     if index is None:
         return references[0].artefact
-    if (point := store.points.get(run_id, index, DEFAULT_PROFILE.name)).artefact is None:
+    if (point := store.points.get(run_id, index)).artefact is None:
         raise NotFoundError(f"run {run_id} has no image for point {index}, whose outcome is {point.outcome}")
     return point.artefact
 
 
 def raw_path(store: Store, run_id: int, index: int) -> Path:
-    if not (raw := store.points.get(store.runs.get(run_id).id, index, DEFAULT_PROFILE.name).observed.get("raw")):
+    if not (raw := store.points.get(store.runs.get(run_id).id, index).observed.get("raw")):
         raise NotFoundError(f"run {run_id} kept no raw I/Q for point {index}; a campaign asks for it with keep_raw")
     return store.artefacts.path(raw)
 

@@ -1,18 +1,23 @@
 """Starting, halting and resuming the runs of one bench."""
 
 import contextlib
+import hashlib
+import json
 import time
+from dataclasses import replace
 
 from labctl.campaigns.bench_host import BenchHost
 from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.endings import drift_hold
 from labctl.campaigns.set_up import check_current, losses_of
 from labctl.campaigns.worker_link import WorkerGoneError
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import ManualState, Run
 from labctl.domain.requests import ManualCommand, ManualRequest, RunRequest
-from labctl.domain.states import Outcome
+from labctl.domain.states import Origin, Outcome
 from labctl.operations.submission import prepare
 from labctl.store.points import NewPoint
+from labctl.store.runs import NewRun
 from labctl.store.store import Store
 
 _POLL_S = 0.01
@@ -23,40 +28,45 @@ class RunControl:
         """`queue_for` is the service that is to take the runs, or None for any daemon."""
         self._store, self._host, self._queue_for = store, host, queue_for
 
-    def submit(self, request: RunRequest) -> Run:
+    def submit(self, request: RunRequest, operator: str, key: str | None = None) -> Run:
+        """Every try of one request has the same `key`, and gets the same run."""
         store, host = self._store, self._host
+        submission = key and f"{operator}\n{key}"
+        digest = key and hashlib.sha256(json.dumps(request.model_dump(), sort_keys=True).encode()).hexdigest()
+        if submission and (run_id := store.runs.submitted(submission, digest)):
+            return store.runs.get(run_id)
         host.latch.check_clear()
         losses = losses_of(store, host.file, host.address)
         if request.scheduled:
             check_current(losses)
         campaign, inputs = prepare(store, host.file, losses, request)
-        run_id = store.runs.add(
-            campaign.model_dump(), inputs, campaign.points, host.address, self._queue_for, scheduled=request.scheduled
-        )
+        run = NewRun(campaign.model_dump(), inputs, campaign.points, host.address, self._queue_for, operator)
+        run = replace(run, priority=request.priority, scheduled=request.scheduled)
+        run_id = store.runs.add(replace(run, submission=submission, request_digest=digest))
         host.wake()
         return store.runs.get(run_id)
 
     def resume(self, run_id: int, skip: list[int]) -> Run:
         runs, run = self._store.runs, self._store.runs.get(run_id)
         self._host.latch.check_clear()
-        if run.manual:
-            raise ConflictError(f"run {run_id} was manual; start another")
+        if run.manual or run.origin == Origin.IMPORTED:
+            raise ConflictError(f"run {run_id} was {'manual' if run.manual else 'an import'}; start another")
         if skip and not run.status.active:
             self._skip(run_id, set(skip))
         if not runs.requeue(run_id, self._host.address, self._queue_for):
             raise ConflictError(f"run {run_id} is {runs.get(run_id).status}, so there is nothing to resume")
+        if self._store.home.hold() == drift_hold(run_id):  # its first step is another reference
+            self._store.home.set_hold(None)
         self._host.wake()
         return runs.get(run_id)
 
-    def start_manual(self, request: ManualRequest) -> Run:
+    def start_manual(self, request: ManualRequest, operator: str) -> Run:
         store, host = self._store, self._host
         campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
         if campaign.points != 1:
             raise InputError(f"{request.source}: sweep: manual mode holds one setting, not {campaign.points}")
-        run_id = host.start_manual(
-            lambda: store.runs.add(campaign.model_dump(), inputs, 0, host.address, host.owner, manual=True),
-            request.timeout_s,
-        )
+        run = NewRun(campaign.model_dump(), inputs, 0, host.address, host.owner, operator, manual=True)
+        run_id = host.start_manual(lambda: store.runs.add(run), request.timeout_s)
         return store.runs.get(run_id)
 
     def command(self, run_id: int, command: ManualCommand) -> ManualState:

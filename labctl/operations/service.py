@@ -1,4 +1,4 @@
-"""A running labctl: its store, its bench if it has one, and its queue of trainings."""
+"""A running labctl: its store, its bench if it has one, and its queues."""
 
 import time
 from typing import TYPE_CHECKING, Self
@@ -7,51 +7,83 @@ from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import Run, StopResult, Training
-from labctl.domain.requests import BenchClaim, TrainingRequest
-from labctl.domain.states import Status
+from labctl.domain.records import Live, Run, StopResult, Training
+from labctl.domain.requests import BenchClaim, ImageImport, TrainingRequest
+from labctl.domain.states import Origin, Status
 from labctl.home import Home
+from labctl.operations.feed import Feed
 from labctl.operations.training_data import choose_runs
 from labctl.processes import Child
+from labctl.store.jobs import Jobs
 from labctl.store.owners import Owner
+from labctl.store.runs import IMPORTS
 from labctl.store.store import Store
+from labctl.store.tables import now
 
 # SciPy and PyVISA would add half a second to every command that needs no bench.
 if TYPE_CHECKING:
     from labctl.bench.bench_file import BenchFile
     from labctl.campaigns.bench_host import BenchHost
     from labctl.operations.run_control import RunControl
+    from labctl.operations.webhook import WebhookTarget
 
 
 _HALT_WAIT_S = 30
 
 
 class Service:
-    def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool) -> None:
-        """Only a daemon takes work that others have queued. Any other service does its own job alone."""
-        self.store, self._daemon = Store(home), daemon
+    def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: "WebhookTarget | None" = None) -> None:
+        """Only a daemon fires schedules and takes work that others have queued. Any other does its own job alone."""
+        self.store, self._daemon, self.closing = Store(home), daemon, False
         self._owner = Owner(home.path / "owners")
         self._queue_for = None if daemon else self._owner.id
         self._interrupt_orphans()
-        self._trainer: Child | None = None
-        self._trainings = Dispatcher(self._train_next)
+        self._computing: Child | None = None
+        self._compute = Dispatcher(self._compute_next)
+        self._chores = [Dispatcher(self._fire_schedules)] if daemon and bench else []
+        if webhook:
+            from labctl.operations.webhook import Webhook
+
+            self._chores.append(Dispatcher(Webhook(self.store, webhook).step))
         self.bench: BenchHost | None = None
         if bench:
             from labctl.campaigns import bench_host
 
-            self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._trainings.wake)
-        self._trainings.start()
+            self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._wake)
+        self.feed = Feed(self.store, self.live)
+        for dispatcher in (self._compute, *self._chores):
+            dispatcher.start()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.closing = True
         if self.bench:
             self.bench.close()
-        self._trainings.close(lambda: self._trainer)
+        self._compute.close(lambda: self._computing)
+        for chore in self._chores:
+            chore.close(lambda: None)
         self._owner.release()
         self._interrupt_orphans()
         self.store.engine.dispose()
+
+    def live(self) -> Live:
+        return Live(bench=self.bench.state() if self.bench else None, runs=self.store.runs.queue())
+
+    def hold(self, reason: str | None) -> None:
+        self.store.home.set_hold(reason)
+        if self.bench:
+            self.bench.wake()
+
+    def import_images(self, request: ImageImport, operator: str) -> Run:
+        from labctl.operations.image_import import plan_import
+
+        run_id = self.store.runs.add(plan_import(self.store, request, self._queue_for, operator))
+        self._interrupt_orphans()
+        self.store.runs.requeue(run_id, IMPORTS, self._queue_for)  # if an earlier try of it did not finish
+        self._compute.wake()
+        return self.store.runs.get(run_id)
 
     def host(self, claim: BenchClaim | None = None) -> "BenchHost":
         if self.bench is None:
@@ -78,9 +110,11 @@ class Service:
         if self.bench:
             self.bench.halt(run_id, status)
         runs, deadline = self.store.runs, time.monotonic() + _HALT_WAIT_S
-        if runs.get(run_id).status != Status.RUNNING:
-            runs.end_waiting(run_id, status)
+        if (run := runs.get(run_id)).status != Status.RUNNING:
+            runs.end_waiting(run_id, status if not run.manual and run.origin != Origin.IMPORTED else Status.CANCELLED)
         while (run := runs.get(run_id)).status.active and time.monotonic() < deadline:
+            if run.origin == Origin.IMPORTED:
+                raise ConflictError(f"run {run_id} is an import that has begun, and ends by itself")
             if not self.bench or runs.owner(run_id) != self._owner.id:
                 raise ConflictError(f"run {run_id} belongs to another labctl command; press Ctrl-C there")
             self.bench.halt(run_id, status)  # again, in case it was only just leaving the queue
@@ -95,20 +129,20 @@ class Service:
     def stop(self) -> StopResult:
         from labctl.bench.emergency import emergency_stop
 
-        return emergency_stop(self._latch(), self.bench.file if self.bench else None)
+        return emergency_stop(self.latch(), self.bench.file if self.bench else None)
 
     def rearm(self) -> None:
-        self._latch().clear()
+        self.latch().clear()
         if self.bench:
             self.bench.wake()
 
     def train(self, request: TrainingRequest) -> Training:
         chosen = request.model_copy(update={"runs": [run.id for run in choose_runs(self.store, request)]})
         training_id = self.store.trainings.add(chosen, self._queue_for)
-        self._trainings.wake()
+        self._compute.wake()
         return self.store.trainings.get(training_id)
 
-    def _latch(self) -> Latch:
+    def latch(self) -> Latch:
         return self.bench.latch if self.bench else Latch.of(self.store.home)
 
     def _interrupt_orphans(self) -> None:
@@ -118,12 +152,27 @@ class Service:
         self.store.runs.interrupt_orphans(self._owner.is_alive, unsafe)
         self.store.trainings.interrupt_orphans(self._owner.is_alive, "labctl was killed during this training")
 
-    def _train_next(self) -> bool:
-        training_id = self.store.trainings.claim(self._owner.id, self._daemon)
-        if training_id is None:
+    def _wake(self) -> None:
+        for dispatcher in (self._compute, *self._chores):
+            dispatcher.wake()
+
+    def _fire_schedules(self) -> bool:
+        from labctl.campaigns.scheduler import fire_due
+
+        if self.bench and not self.closing and fire_due(self.store, self.bench.address, now()):
+            self.bench.wake()
+        return False
+
+    def _compute_next(self) -> bool:
+        store, owner = self.store, self._owner.id
+        jobs: Jobs = store.runs
+        kind, job_id = "import", store.runs.claim_for_bench(owner, IMPORTS, self._daemon)
+        if job_id is None:
+            jobs, kind, job_id = store.trainings, "training", store.trainings.claim(owner, self._daemon)
+        if job_id is None:
             return False
-        self._trainer = Child("labctl.operations.trainer", str(self.store.home.path), str(training_id), self._owner.id)
-        self._trainer.receive()
-        self._trainer.close()
-        self.store.trainings.end(training_id, self._owner.id, Status.INTERRUPTED, "the training process ended early")
+        self._computing = Child("labctl.operations.compute", str(store.home.path), kind, str(job_id), owner)
+        self._computing.receive()
+        self._computing.close()
+        jobs.end(job_id, owner, Status.INTERRUPTED, f"the {kind} process ended early")
         return True

@@ -24,14 +24,20 @@ class SignalTable:
     rows: list[list[str]]
     line_names: list[str]
     queries: list[Query]
+    texts: dict[str, list[str]]  # the further columns that were asked for and found
 
 
-def read_signal_table(text: str, source: str) -> SignalTable:
-    found = read_table(text, source, _FIELDS, {"signal", "isr_db"}.issubset, "the columns signal and isr_db")
-    table = SignalTable(found.header, [], [], [])
+def read_signal_table(text: str, source: str, **further: str) -> SignalTable:
+    """`further` gives the headings that mean each further column of text."""
+    fields = {**_FIELDS, **{headings: (name, None) for name, headings in further.items()}}
+    found = read_table(text, source, fields, {"signal", "isr_db"}.issubset, "the columns signal and isr_db")
+    table = SignalTable(found.header, [], [], [], {})
+    columns = [column for column in found.columns if column.field not in further]
     for name, cells in found.rows:
-        given = [column for column in found.columns if cells[column.position].lower() not in _EMPTY]
+        given = [column for column in columns if cells[column.position].lower() not in _EMPTY]
         table.rows.append(cells)
         table.line_names.append(name)
         table.queries.append(Query.parse({c.field: c.read(cells[c.position], name) for c in given}, name))
+    for column in (column for column in found.columns if column.field in further):
+        table.texts[column.field] = [row[column.position] for row in table.rows]
     return table

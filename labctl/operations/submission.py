@@ -3,24 +3,28 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.losses import Losses
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
-from labctl.domain.documents import read_toml
+from labctl.domain.documents import parse_toml, read_toml
 from labctl.domain.errors import InputError, NotFoundError
+from labctl.domain.records import SavedCampaign
 from labctl.domain.requests import CampaignRequest
 from labctl.sar import scenes
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
+
+R = TypeVar("R", bound=CampaignRequest)
 
 
 def prepare(
     store: Store, bench: BenchFile, losses: Losses, request: CampaignRequest
 ) -> tuple[Campaign, dict[str, str]]:
     """The campaign with nothing left to default or to look up, and the artefacts that it needs."""
-    campaign = read_campaign(store, request)
+    campaign = read_campaign(store, request := spelt_out(store, request))
     with naming(request):
         plan = Plan(campaign, bench, losses)
         plan.check()
@@ -36,6 +40,24 @@ def naming(request: CampaignRequest) -> Iterator[None]:
         raise InputError(f"{request.source}: {error}") from None
 
 
+def spelt_out(store: Store, request: R) -> R:
+    """With the campaign as its fields, however it was given."""
+    if isinstance(request.campaign, str):
+        return request.model_copy(update={"campaign": parse_toml(request.campaign, request.source)})
+    if isinstance(request.campaign, int):
+        saved = store.campaigns.get(request.campaign)
+        return request.model_copy(update={"campaign": saved.campaign, "files": saved.files, "source": saved.name})
+    return request
+
+
+def save_campaign(store: Store, request: CampaignRequest, operator: str) -> SavedCampaign:
+    """It is checked against a bench only when it is run."""
+    campaign = read_campaign(store, request := spelt_out(store, request))
+    store_scene(store, campaign, request)
+    assert isinstance(request.campaign, dict)
+    return store.campaigns.get(store.campaigns.add(campaign.name, request.campaign, request.files, operator))
+
+
 def upload_path(store: Store, upload: str) -> Path:
     try:
         return store.artefacts.path(upload)
@@ -45,6 +67,7 @@ def upload_path(store: Store, upload: str) -> Path:
 
 def read_campaign(store: Store, request: CampaignRequest) -> Campaign:
     uploads, fields = {name: upload_path(store, upload) for name, upload in request.files.items()}, request.campaign
+    assert isinstance(fields, dict)
     if isinstance(radar := fields.get("radar"), str):
         if radar not in uploads:
             raise InputError(f"{request.source}: radar: there is no file {radar!r} beside the campaign")

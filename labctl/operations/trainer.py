@@ -1,20 +1,12 @@
-"""The compute process: trains and registers one model, at low priority so that a sweep keeps its pace."""
+"""Trains and registers one model."""
 
-import os
-import sys
-import threading
 from dataclasses import asdict
-from pathlib import Path
 
-from labctl.domain.errors import LabctlError
 from labctl.domain.records import ModelCard
-from labctl.domain.states import Status
-from labctl.home import Home
 from labctl.operations.training_data import choose_runs, radar_of
 from labctl.predict.features import Inputs
 from labctl.predict.predictor import Predictor
 from labctl.predict.training import fit
-from labctl.processes import Parent
 from labctl.sar.signals import SIGNALS
 from labctl.scoring.quality import DEFAULT_PROFILE
 from labctl.software import code_version
@@ -63,24 +55,3 @@ def _ranges(predictor: Predictor) -> dict[str, dict[str, tuple[float, float]]]:
         names[code]: {field: (knots[0], knots[-1]) for field, knots in zip(Inputs._fields[1:], axes, strict=True)}
         for code, axes in predictor.knots.items()
     }
-
-
-def main() -> None:
-    home, training_id, owner = Home(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3]
-    if hasattr(os, "nice"):
-        os.nice(10)
-    parent, store = Parent(), Store(home)
-
-    def end_with_parent() -> None:
-        parent.receive()
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    try:
-        store.trainings.move(training_id, Status.FINISHED, model=train(store, training_id))
-    except LabctlError as error:
-        store.trainings.end(training_id, owner, Status.FAILED, str(error))
-
-
-if __name__ == "__main__":
-    main()

@@ -129,6 +129,22 @@ def to_amplitude(pixels: Pixels, scale: Scale, name: str) -> NDArray[np.float32]
     return np.sqrt(values) if scale == "intensity" else values
 
 
+class ImageSet:
+    """Brings the images of one radar to amplitude alike. 8-bit ones stay as they are."""
+
+    def __init__(self, scale: Scale) -> None:
+        self._scale = scale
+
+    def amplitude(self, pixels: Pixels, name: str) -> Pixels:
+        """Interference can lift an image in dB above 0, so the first, a clean one, decides the scale for all."""
+        if pixels.dtype == np.uint8:
+            return pixels
+        if not np.isfinite(pixels).any():
+            return np.zeros(pixels.shape, np.float32)
+        self._scale = resolve_scale(pixels, self._scale, name)
+        return to_amplitude(pixels, self._scale, name)
+
+
 def png_bytes(grey: NDArray[np.uint8]) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(grey).save(buffer, "PNG", compress_level=1)

@@ -44,6 +44,11 @@ class Comparison:
     shift: Shift | None  # None where the match was not clear, so that the image was scored as it came
     autoscaled: bool
 
+    @property
+    def observed(self) -> dict[str, object]:
+        rows, columns = self.shift or (None, None)
+        return {"shift_rows": rows, "shift_columns": columns, "autoscaled": self.autoscaled}
+
 
 class Scorer:
     """Compares amplitude images with one reference."""

@@ -20,6 +20,12 @@ class Calibrations:
         with self._engine.begin() as connection:
             connection.execute(insert(loss_tables), rows)
 
+    def include(self, role: str, serial: str) -> bool:
+        """Whether any table, of any bench, was measured with this instrument."""
+        wanted = select(loss_tables.c.id).where(loss_tables.c.content["serials"][role].as_string() == serial)
+        with self._engine.connect() as connection:
+            return connection.scalar(wanted.limit(1)) is not None
+
     def current(self, bench: str, stated: Stated) -> list[LossTable]:
         """The latest of each table, unless the bench file has stated a new loss since: the cabling has then changed."""
         wanted = select(loss_tables.c.content, loss_tables.c.stated).where(loss_tables.c.bench == bench)

@@ -1,28 +1,54 @@
 """Opens the database, at the current schema."""
 
+import os
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
 
 # Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
-HEAD = "0002"
+HEAD = "0003"
 
 
-def open_database(path: Path) -> Engine:
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
-    event.listen(engine, "connect", _make_durable)
+def open_database(path: Path, url: str | None = None) -> Engine:
+    """SQLite at `path`, or PostgreSQL at `url`."""
+    engine = _postgresql(url) if url else _sqlite(path)
     try:
         with file_lock(path.with_name("migration.lock")):
             if (revision := _revision(engine)) != HEAD:
                 _migrate(engine, revision)
     except DatabaseError as error:
-        raise LabctlError(f"{path} cannot be opened: {error.orig}") from None
+        raise LabctlError(f"{_name(engine)} cannot be opened: {error.orig}") from None
     return engine
+
+
+def configured_url() -> str | None:
+    return os.environ.get("LABCTL_DATABASE_URL", "").strip() or None
+
+
+def _sqlite(path: Path) -> Engine:
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, max_overflow=-1)
+    event.listen(engine, "connect", _make_durable)
+    return engine
+
+
+def _postgresql(url: str) -> Engine:
+    try:
+        if (parsed := make_url(url)).get_backend_name() in ("postgresql", "postgres"):
+            return create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=40)
+    except ImportError:
+        raise LabctlError("PostgreSQL needs the extra `sar-labctl[postgresql]`; install it") from None
+    except (ArgumentError, ValueError):
+        pass
+    raise LabctlError("LABCTL_DATABASE_URL must look like postgresql://user:password@host/database")
+
+
+def _name(engine: Engine) -> str:
+    return str(engine.url.database if engine.dialect.name == "sqlite" else engine.url)
 
 
 def migrations_folder() -> Path:
@@ -49,11 +75,12 @@ def _migrate(engine: Engine, revision: str | None) -> None:
     from alembic.config import Config
 
     if revision and revision > HEAD:
-        raise LabctlError(f"{engine.url.database} was written by a newer labctl; upgrade this one")
+        raise LabctlError(f"{_name(engine)} was written by a newer labctl; upgrade this one")
     config = Config()
     config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
     with engine.begin() as connection:
         # Python's SQLite driver would otherwise commit each schema statement alone, and a kill could leave half.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if engine.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")

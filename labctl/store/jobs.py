@@ -21,37 +21,44 @@ from sqlalchemy import (
 from labctl.domain.errors import NotFoundError
 from labctl.domain.requests import MAX_ID
 from labctl.domain.states import MOVES, Status
-from labctl.store.tables import events, now
+from labctl.store.events import log_event
+from labctl.store.tables import now
 
 
 class Jobs:
     def __init__(self, engine: Engine, table: Table, noun: str) -> None:
         self._engine, self._table, self._noun = engine, table, noun
+        self._order = [table.c.priority.desc(), table.c.id] if "priority" in table.c else [table.c.id]
 
     def move(self, job_id: int, status: Status, *conditions: ColumnElement[bool], **values: Any) -> bool:
         """Make the move if it is allowed from the job's present state, and say whether it was."""
         with self._engine.begin() as connection:
             return self._move(connection, job_id, status, *conditions, **values)
 
-    def end(self, job_id: int, owner: str, status: Status, message: str) -> bool:
+    def end(self, job_id: int, owner: str, status: Status, message: str, **values: Any) -> bool:
         """End a job, unless it has ended already or has passed to another owner."""
-        return self.move(job_id, status, self._table.c.owner == owner, message=message)
+        return self.move(job_id, status, self._table.c.owner == owner, message=message, **values)
 
     def end_waiting(self, job_id: int, status: Status) -> bool:
         """For a job that is queued, or is waiting to be resumed."""
         return self.move(job_id, status, self._table.c.status != Status.RUNNING, message=status)
+
+    def counts(self) -> dict[Status, int]:
+        with self._engine.connect() as connection:
+            rows = connection.execute(select(self._table.c.status, func.count()).group_by(self._table.c.status))
+            return dict.fromkeys(Status, 0) | {Status(status): count for status, count in rows}
 
     def owner(self, job_id: int) -> str | None:
         owner: str | None = self._row(job_id, "owner")["owner"]
         return owner
 
     def claim(self, owner: str, shared: bool, *conditions: ColumnElement[bool]) -> int | None:
-        """Start the oldest job that is queued for `owner`, or, if `shared`, for anyone and within `conditions`."""
+        """Start the first job within `conditions` that is queued for `owner`, or, if `shared`, for anyone."""
         job = self._table.c
-        unowned = and_(job.owner.is_(None), *conditions) if shared else false()
-        available = and_(job.status == Status.QUEUED, or_(job.owner == owner, unowned))
+        unowned = job.owner.is_(None) if shared else false()
+        available = and_(job.status == Status.QUEUED, or_(job.owner == owner, unowned), *conditions)
         with self._engine.connect() as connection:
-            job_id: int | None = connection.scalar(select(job.id).where(available).order_by(job.id).limit(1))
+            job_id: int | None = connection.scalar(select(job.id).where(available).order_by(*self._order).limit(1))
         return job_id if job_id and self.move(job_id, Status.RUNNING, available, owner=owner) else None
 
     def interrupt_orphans(self, alive: Callable[[str], bool], message_if_running: str) -> None:
@@ -67,7 +74,7 @@ class Jobs:
     def _add(self, connection: Connection, **values: Any) -> int:
         added = insert(self._table).values(status=Status.QUEUED, **values).returning(self._table.c.id)
         job_id: int = connection.execute(added).scalar_one()
-        self._log(connection, job_id, Status.QUEUED, "")
+        log_event(connection, self._noun, job_id, Status.QUEUED, "")
         return job_id
 
     def _move(
@@ -81,11 +88,8 @@ class Jobs:
         moved = update(self._table).where(job.id == job_id, job.status.in_(sources), *conditions).values(values)
         if not connection.execute(moved).rowcount:
             return False
-        self._log(connection, job_id, status, values["message"])
+        log_event(connection, self._noun, job_id, status, values["message"])
         return True
-
-    def _log(self, connection: Connection, job_id: int, kind: str, message: str) -> None:
-        connection.execute(insert(events).values(subject=self._noun, subject_id=job_id, kind=kind, message=message))
 
     def _set(self, job_id: int, **values: Any) -> None:
         with self._engine.begin() as connection:

@@ -1,6 +1,6 @@
 """Points and their scores. The artefact is on disk before the row that names it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, and_, bindparam, delete, func, insert, select, update
 
 from labctl.domain.errors import NotFoundError
+from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome
 from labctl.store.tables import now, points, runs, scores
 
 _PAGE = 2000
+_ALL = PointFilter()
 _INDEX = points.c["index"]
 _ADD_POINT, _ADD_SCORE = insert(points), insert(scores)
 _COUNT = update(runs).where(runs.c.id == bindparam("run"))
@@ -61,27 +63,43 @@ class Points:
 
     def commit(self, run_id: int, point: NewPoint, score: Score | None, *, again: bool = False) -> None:
         """The point, its score and the run's count, in one durable transaction. `again` replaces a bench fault."""
-        row = vars(point) | {"run_id": run_id, "captured_at": now()}
         with self._engine.begin() as connection:
-            if again:  # in place, since a model may name it
-                faulted = update(points).where(_at(run_id, point.index), points.c.outcome == Outcome.BENCH_FAULT)
-                point_id = connection.execute(faulted.values(row).returning(points.c.id)).scalar_one()
-            else:
-                point_id = connection.execute(_ADD_POINT, row).inserted_primary_key[0]  # type: ignore[index]
-            if score:
-                connection.execute(_ADD_SCORE, vars(score) | {"point_id": point_id})
-                connection.execute(_COUNT, {"run": run_id, "more": 1})
+            _write(connection, run_id, point, score, again=again)
 
-    def void_after(self, run_id: int, reference_id: int, note: str) -> int:
-        """Turn the points that followed this reference into bench faults, and count them. Their images are kept."""
+    def commit_all(self, run_id: int, scored: Iterable[tuple[NewPoint, Score]]) -> None:
+        """All of them or none."""
+        with self._engine.begin() as connection:
+            for point, score in scored:
+                _write(connection, run_id, point, score)
+
+    def add_scores(self, by_point_id: dict[int, Score]) -> None:
+        if by_point_id:
+            with self._engine.begin() as connection:
+                connection.execute(_ADD_SCORE, [vars(score) | {"point_id": k} for k, score in by_point_id.items()])
+
+    def profiles(self, run_id: int) -> list[str]:
+        """Those under which the run has scores."""
+        wanted = select(scores.c.profile).distinct().join(points).where(points.c.run_id == run_id)
+        with self._engine.connect() as connection:
+            return sorted(connection.scalars(wanted))
+
+    def void_after(self, run_id: int, reference_id: int, note: str) -> list[int]:
+        """Turn the points that followed this reference into bench faults, and list them. Their images are kept."""
         with_qf = points.c.outcome.in_([Outcome.SCORED, Outcome.NO_IMAGE])
-        doubted = points.c.run_id == run_id, points.c.reference_id == reference_id, with_qf
+        doubted = points.c.run_id == run_id, points.c.reference_id >= reference_id, with_qf
         with self._engine.begin() as connection:
             connection.execute(delete(scores).where(scores.c.point_id.in_(select(points.c.id).where(*doubted))))
             voided = update(points).where(*doubted).values(outcome=Outcome.BENCH_FAULT, note=_noted(note))
-            count = connection.execute(voided).rowcount
-            connection.execute(_COUNT, {"run": run_id, "more": -count})
-        return count
+            indices = list(connection.scalars(voided.returning(_INDEX)))
+            connection.execute(_COUNT, {"run": run_id, "more": -len(indices)})
+        return indices
+
+    def following(self, run_id: int, reference_id: int, profile: str) -> list[StoredPoint]:
+        """Those that were taken since this reference."""
+        with self._engine.connect() as connection:
+            return _read(
+                connection, profile, and_(points.c.run_id == run_id, points.c.reference_id >= reference_id), _PAGE
+            )
 
     def annotate(self, run_id: int, index: int, note: str) -> None:
         """Adds to the point's note."""
@@ -94,26 +112,57 @@ class Points:
             rows = connection.execute(select(_INDEX, points.c.outcome).where(points.c.run_id == run_id))
             return {index: Outcome(outcome) for index, outcome in rows}
 
-    def get(self, run_id: int, index: int, profile: str) -> StoredPoint:
+    def get(self, run_id: int, index: int, profile: str = _ALL.profile) -> StoredPoint:
         with self._engine.connect() as connection:
-            found = _read(connection, profile, _at(run_id, index))
+            found = _read(connection, profile, _at(run_id, index), 1)
         if not found:
             raise NotFoundError(f"run {run_id} has no point {index}")
         return found[0]
 
-    def stored(self, run_id: int, profile: str, first: int = 0) -> Iterator[StoredPoint]:
-        """The points from index `first` on, read a page at a time."""
+    def stored(self, run_id: int, wanted: PointFilter = _ALL, page_size: int = _PAGE) -> Iterator[StoredPoint]:
+        """In order, read a page at a time."""
+        first, conditions = wanted.first, [points.c.run_id == run_id, *_within(wanted)]
         while True:
             with self._engine.connect() as connection:
-                page = _read(connection, profile, and_(points.c.run_id == run_id, points.c["index"] >= first))
+                page = _read(connection, wanted.profile, and_(points.c["index"] >= first, *conditions), page_size)
             yield from page
-            if len(page) < _PAGE:
+            if len(page) < page_size:
                 return
             first = page[-1].index + 1
 
     def scored(self, run_id: int, profile: str) -> Iterator[tuple[StoredPoint, Score]]:
         """Those with a Qf, which include those that gave no image."""
-        return ((point, point.score) for point in self.stored(run_id, profile) if point.score)
+        return ((point, point.score) for point in self.stored(run_id, PointFilter(profile=profile)) if point.score)
+
+
+def _write(connection: Connection, run_id: int, point: NewPoint, score: Score | None, *, again: bool = False) -> None:
+    row = vars(point) | {"run_id": run_id, "captured_at": now()}
+    if again:  # in place, since a model may name it
+        faulted = update(points).where(_at(run_id, point.index), points.c.outcome == Outcome.BENCH_FAULT)
+        point_id = connection.execute(faulted.values(row).returning(points.c.id)).scalar_one()
+    else:
+        point_id = connection.execute(_ADD_POINT, row).inserted_primary_key[0]  # type: ignore[index]
+    if score:
+        connection.execute(_ADD_SCORE, vars(score) | {"point_id": point_id})
+        connection.execute(_COUNT, {"run": run_id, "more": 1})
+
+
+def _within(wanted: PointFilter) -> Iterator[ColumnElement[bool]]:
+    setting = points.c.setting
+    ranges = (
+        (setting["frequency_hz"].as_float(), wanted.min_frequency_hz, wanted.max_frequency_hz),
+        (setting["isr_db"].as_float(), wanted.min_isr_db, wanted.max_isr_db),
+        (scores.c.value, wanted.min_qf, wanted.max_qf),
+    )
+    for value, low, high in ranges:
+        if low is not None:
+            yield value >= low
+        if high is not None:
+            yield value <= high
+    if wanted.signal:
+        yield setting["signal"].as_string() == wanted.signal.lower()
+    if wanted.outcome:
+        yield points.c.outcome == wanted.outcome
 
 
 def _at(run_id: int, index: int) -> ColumnElement[bool]:
@@ -124,12 +173,12 @@ def _noted(note: str) -> ColumnElement[str]:
     return func.ltrim(points.c.note + f"; {note}", "; ")
 
 
-def _read(connection: Connection, profile: str, condition: ColumnElement[bool]) -> list[StoredPoint]:
+def _read(connection: Connection, profile: str, condition: ColumnElement[bool], limit: int) -> list[StoredPoint]:
     columns = [points.c[name] for name in _STORED_FIELDS]
     with_score = points.outerjoin(scores, and_(scores.c.point_id == points.c.id, scores.c.profile == profile))
     wanted = select(*columns, scores.c.metrics, scores.c.value).select_from(with_score).where(condition)
     found = []
-    for *values, metrics, value in connection.execute(wanted.order_by(_INDEX).limit(_PAGE)):
+    for *values, metrics, value in connection.execute(wanted.order_by(_INDEX).limit(limit)):
         row: dict[str, Any] = dict(zip(_STORED_FIELDS, values, strict=True))
         row["outcome"] = Outcome(row["outcome"])
         found.append(StoredPoint(**row, score=None if value is None else Score(profile, metrics, value)))

@@ -1,18 +1,42 @@
 """Runs, from queued to ended."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Engine, func, select, update
+from sqlalchemy import Connection, Engine, func, select, true, update
+from sqlalchemy.exc import IntegrityError
 
+from labctl.domain.errors import ConflictError
 from labctl.domain.records import Run, RunDetail
-from labctl.domain.requests import TrainingRequest
+from labctl.domain.requests import MAX_ID, TrainingRequest
 from labctl.domain.states import Origin, Outcome, Status
 from labctl.store.jobs import Jobs
-from labctl.store.tables import points, runs
+from labctl.store.tables import events, points, runs
 from labctl.store.trainings import Trainings
 
+IMPORTS = "imports"  # stands for the bench of a run that needs none
 _MAX_CRASHES = 3
+_RUN = [runs.c[name] for name in Run.model_fields]
 _ALL_BUT_OUTCOMES = [name for name in RunDetail.model_fields if name != "outcomes"]
+
+
+@dataclass(frozen=True)
+class NewRun:
+    campaign: dict[str, Any]
+    inputs: dict[str, str]
+    points_total: int
+    bench: str
+    owner: str | None = None
+    operator: str = ""
+    priority: int = 0
+    manual: bool = False
+    scheduled: bool = False
+    schedule: int | None = None
+    origin: Origin | None = None
+    submission: str | None = None
+    request_digest: str | None = None
 
 
 class Runs(Jobs):
@@ -20,46 +44,49 @@ class Runs(Jobs):
         super().__init__(engine, runs, "run")
         self._trainings = trainings
 
-    def add(
-        self,
-        campaign: dict[str, Any],
-        inputs: dict[str, str],
-        points_total: int,
-        bench: str,
-        owner: str | None,
-        *,
-        manual: bool = False,
-        scheduled: bool = False,
-    ) -> int:
-        with self._engine.begin() as connection:
-            return self._add(
-                connection,
-                kind=campaign["kind"],
-                name=campaign["name"],
-                campaign=campaign,
-                inputs=inputs,
-                points_total=points_total,
-                bench=bench,
-                owner=owner,
-                manual=manual,
-                scheduled=scheduled,
-            )
+    def add(self, run: NewRun) -> int:
+        """A retry of a submission gives the run that the first try made."""
+        try:
+            with self._engine.begin() as connection:
+                return self.add_within(connection, run)
+        except IntegrityError:
+            if run.submission and (run_id := self.submitted(run.submission, run.request_digest)):
+                return run_id
+            raise
 
-    def claim_for_bench(self, owner: str, bench: str, shared: bool) -> int | None:
-        return self.claim(owner, shared, runs.c.bench == bench)
+    def add_within(self, connection: Connection, run: NewRun) -> int:
+        return self._add(connection, kind=run.campaign["kind"], name=run.campaign["name"], **vars(run))
+
+    def submitted(self, submission: str, request_digest: str | None) -> int | None:
+        with self._engine.connect() as connection:
+            row = connection.execute(select(runs.c.id, runs.c.request_digest).where(runs.c.submission == submission))
+            run_id, digest = row.first() or (None, request_digest)
+        if digest != request_digest:
+            raise ConflictError(f"Idempotency-Key: it has been used for run {run_id}, which is another request")
+        return run_id
+
+    def claim_for_bench(self, owner: str, bench: str, shared: bool, *, scheduled_too: bool = True) -> int | None:
+        return self.claim(owner, shared, runs.c.bench == bench, true() if scheduled_too else ~runs.c.scheduled)
+
+    def set_priority(self, run_id: int, priority: int) -> None:
+        self._set(self.get(run_id).id, priority=priority)
 
     def requeue(self, run_id: int, bench: str, owner: str | None) -> bool:
         """By an operator, so it is no longer unattended."""
-        return self.move(run_id, Status.QUEUED, bench=bench, owner=owner, scheduled=False, crashes=0)
+        return self.move(run_id, Status.QUEUED, bench=bench, owner=owner, scheduled=False, crashes=0, verdict=None)
 
-    def requeue_after_crash(self, bench: str) -> None:
-        """Resume the run that was last on the bench, if it was interrupted, unless it only ever crashes."""
+    def requeue_after_crash(self, bench: str, stopped_at: datetime | None = None) -> None:
+        """Resume the bench's last run if it was interrupted, unless it only ever crashes or a stop has come since."""
+        if self.first_with(bench, Status.INTERRUPTED) is None:
+            return
         last = select(runs.c.id).where(runs.c.bench == bench, runs.c.started_at.is_not(None))
         with self._engine.connect() as connection:
-            run_id = connection.scalar(last.order_by(runs.c.ended_at.desc()).limit(1))
-        if run_id:
+            run_id = connection.scalar(last.order_by(runs.c.ended_at.desc().nulls_first()).limit(1))
+            its_starts = events.c.subject == "run", events.c.subject_id == run_id, events.c.kind == Status.RUNNING
+            started_at = connection.scalar(select(events.c.at).where(*its_starts).order_by(events.c.id.desc()).limit(1))
+        if run_id and not (stopped_at and started_at and stopped_at > started_at):
             resumable = runs.c.status == Status.INTERRUPTED, ~runs.c.manual, runs.c.crashes < _MAX_CRASHES
-            self.move(run_id, Status.QUEUED, *resumable, owner=None, crashes=runs.c.crashes + 1)
+            self.move(run_id, Status.QUEUED, *resumable, owner=None, verdict=None, crashes=runs.c.crashes + 1)
 
     def first_with(self, bench: str, *statuses: Status) -> int | None:
         with self._engine.connect() as connection:
@@ -92,10 +119,22 @@ class Runs(Jobs):
         outcomes[Outcome.NOT_TESTED] += max(0, row["points_total"] - sum(outcomes.values()))
         return RunDetail(**row, outcomes=outcomes)
 
-    def all(self) -> list[Run]:
+    def page(self, before: int = MAX_ID, limit: int = 1000, statuses: Sequence[Status] = ()) -> list[Run]:
+        """Latest first."""
+        wanted = select(*_RUN).where(runs.c.id < before, runs.c.status.in_(statuses) if statuses else true())
         with self._engine.connect() as connection:
-            rows = connection.execute(select(*(runs.c[name] for name in Run.model_fields)).order_by(runs.c.id))
+            rows = connection.execute(wanted.order_by(runs.c.id.desc()).limit(limit))
             return [Run(**row) for row in rows.mappings()]
+
+    def queue(self) -> list[Run]:
+        """Running, then paused, then queued in the order in which they will start."""
+        statuses = [Status.RUNNING, Status.PAUSED, Status.QUEUED]
+        found = self.page(statuses=statuses)
+        return sorted(found, key=lambda run: (statuses.index(run.status), -run.priority, run.id))
+
+    def points_done(self) -> int:
+        with self._engine.connect() as connection:
+            return connection.scalar(select(func.sum(runs.c.points_done))) or 0
 
     def like(self, run_id: int | None) -> list[int]:
         """The runs with points whose scores can be pooled with this run's, or with the latest's."""
@@ -108,10 +147,10 @@ class Runs(Jobs):
     def describe(self, run_id: int, origin: Origin, context: str, provenance: dict[str, Any]) -> None:
         self._set(run_id, origin=origin, context=context, provenance=provenance)
 
-    def finish(self, run_id: int, owner: str, retrain: bool, training_owner: str | None, message: str = "") -> None:
+    def finish(self, run_id: int, owner: str, retrain: bool, training_owner: str | None, **values: str | None) -> None:
         """The retraining is queued in the same transaction, so a finished run never lacks it."""
         request = TrainingRequest(runs=self.like(run_id)) if retrain else None
         with self._engine.begin() as connection:
-            if self._move(connection, run_id, Status.FINISHED, runs.c.owner == owner, message=message) and request:
+            if self._move(connection, run_id, Status.FINISHED, runs.c.owner == owner, **values) and request:
                 training = self._trainings.add_within(connection, request, training_owner)
                 connection.execute(update(runs).where(runs.c.id == run_id).values(training=training))

@@ -82,6 +82,12 @@ runs = Table(
     Column("clean_qf", Double),
     Column("clean_qf_spread", Double),
     Column("crashes", Integer, nullable=False, server_default="0"),  # resumed from, since its last point
+    Column("priority", Integer, nullable=False, server_default="0"),
+    Column("operator", Text, nullable=False, server_default=""),
+    Column("schedule", Integer, index=True),  # it may since have been deleted
+    Column("verdict", Text),
+    Column("submission", Text, index=True, unique=True),  # the same for every retry of one request
+    Column("request_digest", Text),
 )
 
 reference_captures = Table(
@@ -164,6 +170,83 @@ loss_tables = Table(
     Column("content", JSON, nullable=False),
     Column("stated", JSON),  # what the bench file said at the time
     Column("created_at", _Utc, nullable=False, default=now),
+)
+
+scoring_profiles = Table(
+    "scoring_profiles",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("bounds", JSON, nullable=False),
+)
+
+campaigns = Table(
+    "campaigns",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("campaign", JSON, nullable=False),
+    Column("files", JSON, nullable=False),
+    Column("operator", Text, nullable=False),
+    Column("created_at", _Utc, nullable=False, default=now),
+    sqlite_autoincrement=True,  # a deleted one's id must not come to mean another
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("bench", Text, nullable=False),
+    Column("cron", Text),  # empty for a one-off
+    Column("timezone", Text, nullable=False),
+    Column("grace_s", Double, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("enabled", Boolean, nullable=False, default=True),
+    Column("campaign", JSON, nullable=False),
+    Column("inputs", JSON, nullable=False),
+    Column("points", Integer, nullable=False),
+    Column("operator", Text, nullable=False),
+    Column("next_at", _Utc),
+    Column("last_at", _Utc),
+    Column("last_outcome", Text, nullable=False, default=""),
+    sqlite_autoincrement=True,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("created_at", _Utc, nullable=False, default=now),
+    Column("revoked_at", _Utc),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("token_digest", Text, nullable=False),
+    Column("expires_at", _Utc, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", _Utc, nullable=False, default=now),
+    Column("who", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("result", Text, nullable=False),
+)
+
+event_cursors = Table(
+    "event_cursors",
+    metadata,
+    Column("reader", Text, primary_key=True),
+    Column("event_id", Integer, nullable=False),
 )
 
 events = Table(

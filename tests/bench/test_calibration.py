@@ -101,3 +101,22 @@ def test_a_calibration_gives_way_when_the_bench_file_states_a_new_loss(sim, stor
         store.calibrations.add("here", [table], before.losses.tables)
     in_force = [losses_of(store, bench, "here").extremes_db("echo")[0] for bench in (before, after, bare)]
     assert in_force == [6.2, 26, 6.2]
+
+
+@pytest.mark.parametrize("how", ["unplugged after the bare path", "noisy and never connected"])
+def test_the_limit_holds_when_the_meter_is_not_where_it_should_be(sim, monkeypatch, how):
+    peaks_dbm, plain = [], sim.power_meter._input_w
+    sim.watch(lambda: peaks_dbm.append(sim.world.input_peak_dbm() or -999))
+    if how.startswith("noisy"):
+        monkeypatch.setattr("sim_instruments.rs_nrp._NOISE_W", 1e-7)
+    connected = lambda: how.startswith("unplugged") and not sim.combiner.routing().sections  # noqa: E731
+    monkeypatch.setattr(sim.power_meter, "_input_w", lambda: plain() * connected())
+    with pytest.raises(BenchError, match="of its floor"):
+        calibrate(file_of(sim, limits={"radar_input": -20}))
+    assert max(peaks_dbm) < -20
+
+
+def test_a_long_path_is_measured_at_a_higher_level(sim, monkeypatch):
+    monkeypatch.setattr(world, "echo_loss_db", lambda hz: np.full_like(hz, 28))
+    echo = calibrate(file_of(sim, limits={"radar_input": -20}))[-1]
+    assert [loss_db for _, loss_db in echo.rows] == pytest.approx([28] * 3, abs=0.1)

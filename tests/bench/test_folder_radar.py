@@ -84,3 +84,10 @@ def test_the_first_image_decides_that_all_are_in_decibels(tmp_path):
         np.save(file := io.BytesIO(), np.full((20, 20), level_db, np.float32))
         amplitudes.append(capture(tmp_path, (f"{level_db}.npy", file.getvalue()), radar=radar))
     assert amplitudes == pytest.approx([0.1, 10])
+
+
+def test_two_files_to_a_capture_are_refused_until_a_pattern_picks_one(tmp_path):
+    steps = [(f"{kind}{number}.png", png(10 * number)) for number in (1, 2) for kind in ("image", "quicklook")]
+    with pytest.raises(SignalError, match="set the option pattern"):
+        capture(tmp_path, *steps[:2], skip="1", quiet="1 s")
+    assert capture(tmp_path, *steps, skip="1", pattern="image*") == 20

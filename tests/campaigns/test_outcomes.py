@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from labctl.domain.errors import BenchError
-from labctl.domain.requests import TrainingRequest
+from labctl.domain.requests import PointFilter, TrainingRequest
 from labctl.domain.simulation import Simulation
 from labctl.home import Home
 from labctl.operations.results import sar_points, with_untested
@@ -106,7 +106,9 @@ def test_no_image_is_a_flagged_zero_that_training_uses(sim, store):
     assert store.runs.get(1).points_done == 45
     model = train(store, store.trainings.add(TrainingRequest(runs=[1], population=3, iterations=1), None))
     assert [point.score for point in store.models.points(model)].count(0) == 15
-    assert {point.qf for point in sar_points(store, 1, "paper") if point.outcome == "no_image"} == {0}
+    assert {
+        point.qf for point in sar_points(store, 1, PointFilter(profile="paper")) if point.outcome == "no_image"
+    } == {0}
 
 
 def test_a_radar_that_is_dark_with_no_interference_too_is_a_bench_fault(sim, store, monkeypatch):
@@ -124,7 +126,7 @@ def test_drift_or_a_radar_that_does_not_recover_stops_the_run_and_voids_what_it_
 ):
     sim.faults.add(fault)
     run_id = queue_run(store, file_of(sim), *SWEEPS, references={"every": 4, "drift_db": 0.3})
-    with pytest.raises(BenchError, match=r"level has moved .* The 4 points"):
+    with pytest.raises(BenchError, match="level has moved"):
         carry_out(store, file_of(sim), run_id)
     assert outcomes(store) == expected
     assert store.runs.get(run_id).points_done == expected.count("s")
@@ -183,3 +185,37 @@ def test_a_run_resumes_only_on_the_same_radar_and_firmware(sim, store, old, new)
     sim.radar.identity = sim.radar.identity.replace(old, new)
     with pytest.raises(BenchError, match=f"this run began on {old.strip(',')}"):
         carry_out(store, file_of(sim), 1)
+
+
+def test_a_radar_that_is_slow_to_recover_has_the_points_after_its_upset_taken_again(sim, store, clean, monkeypatch):
+    upset_at = [-9]
+
+    def gain(signals):
+        """Deaf to the echo for the two captures after a strong one."""
+        deaf = sim.faults.captures <= upset_at[0] + 2
+        if signals.interference and signals.interference.power_mw > 100 * signals.echo.power_mw:
+            upset_at[0] = sim.faults.captures
+        return 0.1 if deaf else 1
+
+    monkeypatch.setattr(sim.radar._faults, "gain", gain)
+    points = run_here(store, file_of(sim), CW | {"isr_db": [-5, 25, 3]})
+    assert [point.qf for point in points] == pytest.approx([clean[k].qf for k in (0, 3, 1)], abs=1e-3)
+    assert [bool(point.note) for point in points] == [False, True, False]
+
+
+def test_points_that_were_spoilt_just_before_a_break_are_taken_again(sim, store, clean, monkeypatch):
+    sim.faults.add("radar:latch-up", *[f"radar:dropped-connection@{FIRST_POINT + 3}"] * 5)
+    run_id = queue_run(store, file_of(sim), CW | {"isr_db": [-5, 25, 3, 8]})
+    with pytest.raises(BenchError):
+        carry_out(store, file_of(sim, recovery={"retries": 0}), run_id)
+    assert outcomes(store) == "sssb"
+    sim.radar.set_condition("latch-up", False)
+    points = carry_out(store, file_of(sim), run_id)
+    assert [point.qf for point in points] == pytest.approx([clean[k].qf for k in (0, 3, 1, 2)], abs=1e-3)
+
+
+def test_a_clean_image_far_from_the_last_runs_is_remarked_on(sim, store, monkeypatch):
+    run_here(store, file_of(sim))
+    monkeypatch.setattr(sim.radar._faults, "gain", lambda signals: 0.1)
+    run_here(store, file_of(sim))
+    assert store.runs.get(2).warnings == ["the clean image is -20.0 dB from run 1's"]

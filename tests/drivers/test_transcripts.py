@@ -176,7 +176,7 @@ def test_settings_are_verified_in_one_message_and_a_changed_one_is_named():
         echo.frequency_hz, echo.level_dbm = 9e9, -40
         with pytest.raises(InstrumentError, match="changed its POW from -40 to -12") as raised:
             echo.confirm()
-    assert lines[-3:] == ["ROSC:LOCK?", STATUS, "FREQ?;:POW?"]
+    assert lines[-3:] == ["POW?", "ROSC:LOCK?", "FREQ?;:POW?"]
     assert not isinstance(raised.value, SignalError)
 
 

@@ -82,6 +82,17 @@ def test_an_emergency_stop_latches_until_it_is_rearmed(sim, home, client, tmp_pa
     assert client.run(running.id).status == "stopped"
 
 
+def test_a_failed_reference_holds_the_queue_until_its_run_is_resumed(sim, client, tmp_path):
+    sim.faults.add("radar:latch-up")
+    harmed = client.submit(write_campaign(tmp_path, CW | {"isr_db": 25}))
+    queued = client.submit(write_campaign(tmp_path))
+    assert client.wait(harmed).status == "failed"
+    assert "may be harmed" in client.bench.state().held and client.run(queued.id).status == "queued"
+    sim.radar.set_condition("latch-up", False)
+    client.resume(harmed.id)
+    assert client.wait(queued).status == "finished"
+
+
 def test_a_cancel_does_not_wait_for_a_dwell_or_a_hung_radar(sim, client, tmp_path):
     run = client.submit(write_campaign(tmp_path, dwell="1000 s"))
     eventually(lambda: sim.source.rf_on)
@@ -103,6 +114,9 @@ def test_manual_mode_holds_nudges_captures_and_annotates(sim, client, tmp_path):
     assert client.command(run.id, ManualCommand()).setting["isr_db"] == 7
     with pytest.raises(ConflictError, match="busy"):
         client.start_manual(CW)
+    sim.source.power_cycle()
+    client.command(run.id, ManualCommand())
+    assert (sim.source.frequency_hz, sim.source.rf_on) == (9.05e9, True)
     client.command(run.id, ManualCommand(end=True))
     assert client.wait(run).status == "finished"
     point = client.annotate(run.id, 0, "=b")
@@ -194,9 +208,13 @@ def test_a_point_can_be_skipped_and_stays_not_tested(sim, home, client, tmp_path
 
 
 def test_calibration_prompts_for_recabling_and_holds_the_queue_meanwhile(sim, home, client, tmp_path):
+    client.bench.hold("someone else is recabling")
     assert "--yes" in converse(home, "", "bench", "calibrate")[0]["error"]
+    assert client.bench.state().hold == "someone else is recabling"
+    client.bench.release()
+    sim.source.rf_on = True
     process = start(home, "bench", "calibrate", "--start", "8.9 GHz", "--stop", "9.1 GHz", stdin=subprocess.PIPE)
-    assert "to the power meter" in process.stderr.readline()
+    assert "to the power meter" in process.stderr.readline() and rf_off(sim)
     run = client.submit(write_campaign(tmp_path))
     print(file=process.stdin, flush=True)
     assert any("back to the radar" in line for line in process.stderr)
@@ -215,7 +233,8 @@ def test_an_imported_table_is_dated_and_used_with_no_daemon_and_no_instrument(si
     bench, campaign = ("--bench", home / "bench.toml"), write_campaign(tmp_path, CW | {"frequency": 9e9, "isr_db": 30})
     imported = "bench", "calibrate", *bench, "--from", tmp_path / "cable.csv", "--date", "2021-03-04", "--table"
     assert "not about 10" in labctl(tmp_path, *imported, "y1", exits=1)["error"]
-    labctl(tmp_path, *imported, "interference")
+    assert "far above the table in force" in labctl(tmp_path, *imported, "interference", exits=1)["error"]
+    labctl(tmp_path, *imported, "interference", "--larger")
     assert labctl(tmp_path, "run", campaign, *bench, "--dry-run")["source_peak_dbm"] == -2
     assert "2021-03-04" in labctl(tmp_path, "run", campaign, *bench, "--dry-run", "--scheduled", exits=1)["error"]
     assert tomllib.loads((home / "bench.toml").read_text()) == tomllib.loads(sim.bench_file())

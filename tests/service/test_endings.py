@@ -7,12 +7,14 @@ import os
 import signal
 import sqlite3
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
 
 from benchmarks import kills
 from labctl.home import Home
+from labctl.store.runs import NewRun
 from labctl.store.store import Store
 from tests.rig import CW, LFM, NOISE, eventually, labctl, rf_off, start, write_campaign
 
@@ -134,6 +136,8 @@ def test_the_daemon_starts_with_rf_off_holds_its_bench_and_keeps_trying_an_unrea
         assert "not its own simulator" in labctl(tmp_path, "run", campaign, "--sim", exits=1)["error"]
         assert labctl(tmp_path, "run", campaign, exits=1)["message"].startswith("RF MAY STILL BE ON")
         assert sim.source.rf_on and not sim.echo.rf_on
+        assert labctl(tmp_path, "cancel", 1, exits=1)["status"] == "failed"
+        assert labctl(tmp_path, "bench", "status")["held"] == "RF is not confirmed off"
         unplugged.clear()
         eventually(lambda: rf_off(sim))
         worker_of(daemon).kill()
@@ -147,7 +151,7 @@ def test_the_daemon_starts_with_rf_off_holds_its_bench_and_keeps_trying_an_unrea
 def test_only_a_daemon_drains_the_queue(tmp_path):
     labctl(tmp_path, "run", write_campaign(tmp_path), "--sim")
     runs = Store(Home(tmp_path)).runs
-    left = runs.add(runs.detail(1).campaign, runs.detail(1).inputs, 1, "sim", None)
+    left = runs.add(NewRun(runs.detail(1).campaign, runs.detail(1).inputs, 1, "sim"))
     labctl(tmp_path, "run", write_campaign(tmp_path), "--sim")
     assert runs.get(left).status == "queued"
     daemon = start(tmp_path, "serve", "--sim", "--port", 0)
@@ -209,7 +213,8 @@ def test_stop_needs_no_daemon_remembers_the_bench_and_reaches_a_frozen_owner(sim
     sim.source.rf_on = True
     bench_path.write_text("misspelt = 1\n" + sim.bench_file())
     assert labctl(tmp_path / "other", "stop", "--bench", bench_path)["confirmed_off"] and rf_off(sim)
-    labctl(tmp_path, "rearm")
+    labctl(tmp_path / "other", "rearm")
+    assert not list(Path(os.environ["LABCTL_LOCKS"]).glob("*.stopped"))
 
 
 def test_random_kills_of_the_daemon_lose_and_double_nothing(tmp_path):

@@ -41,6 +41,8 @@ def test_a_table_as_people_and_analysers_save_it_gives_the_same_losses(tmp_path,
         ("a.csv", "frequency_hz,loss\n8e9,7\n8e9,8\n", "listed twice"),
         ("a.csv", "frequency_hz,loss\n8e9,7\n9e9,\n", "line 3: loss"),
         ("a.s1p", "# GHz S DB R 50\n8 -30 0\n9 -30 0\n", "has 1 ports"),
+        ("a.s2p", S2P.replace("9.5", "nan"), "radio frequencies"),
+        ("a.s2p", S2P + "9 -30 0 -8 10 -40 0 -30 0", "step back"),
         ("a.s2p", "hello", "not a Touchstone file"),
     ],
 )
@@ -51,6 +53,8 @@ def test_a_table_that_is_ambiguous_or_impossible_is_refused(tmp_path, name, cont
 
 def test_another_trace_can_be_chosen(tmp_path):
     assert read(tmp_path, "a.s2p", S2P, "S12")[0][1] == pytest.approx(40)
+    with pytest.raises(InputError, match="reflection"):
+        read(tmp_path, "a.csv", "Freq(Hz),S11(DB)\n8e9,-25\n9e9,-25\n", "S11")
 
 
 @pytest.mark.parametrize("name", ["formats/Clarity_example.S2P", "rcs/vna_20.S2P"])

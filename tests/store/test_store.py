@@ -21,14 +21,15 @@ from labctl.sar import scenes
 from labctl.sar.echo import ColumnResponses
 from labctl.sar.geometry import Capture
 from labctl.sar.profile import RadarProfile
-from labctl.store import cache, database, points, tables
+from labctl.store import cache, database, tables
 from labctl.store.points import NewPoint, Score
+from labctl.store.runs import NewRun
 from labctl.store.store import Store
 from tests.rig import CW, SMALL_RADAR, carry_out, run_here
 
 
 def add_run(store, bench="sim", owner=None):
-    return store.runs.add({"kind": "sar", "name": "n"}, {}, 5, bench, owner)
+    return store.runs.add(NewRun({"kind": "sar", "name": "n"}, {}, 5, bench, owner))
 
 
 def commit(store, run_id, index):
@@ -72,12 +73,11 @@ def test_a_point_cannot_be_doubled_and_is_counted_with_its_commit(store):
 
 
 @pytest.mark.parametrize("count", [0, 3, 4, 5])
-def test_points_are_read_whole_across_pages(store, monkeypatch, count):
-    monkeypatch.setattr(points, "_PAGE", 2)
+def test_points_are_read_whole_across_pages(store, count):
     run_id = add_run(store)
     for index in range(count):
         commit(store, run_id, index)
-    assert [point.index for point in store.points.stored(run_id, "default")] == list(range(count))
+    assert [point.index for point in store.points.stored(run_id, page_size=2)] == list(range(count))
 
 
 def test_a_run_goes_only_to_its_own_bench_and_owner_and_only_once(store):
@@ -159,3 +159,12 @@ def test_only_the_last_run_is_resumed_after_a_crash_and_not_for_ever(store):
         store.runs.interrupt_orphans(lambda owner: False, "killed")
         if resumed != earlier:
             store.runs.requeue_after_crash("sim")
+
+
+def test_an_emergency_stop_after_a_crash_keeps_the_run_waiting(store):
+    run_id = add_run(store)
+    store.runs.claim_for_bench("dead", "sim", True)
+    stopped_at = tables.now()
+    store.runs.interrupt_orphans(lambda owner: False, "killed")
+    store.runs.requeue_after_crash("sim", stopped_at)
+    assert store.runs.get(run_id).status == Status.INTERRUPTED

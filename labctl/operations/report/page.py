@@ -1,24 +1,27 @@
 """Gathers what the report shows, and fills in its template."""
 
 import base64
+import heapq
 from collections import defaultdict
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 
+from labctl.campaigns.verdict import judge
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Model, Prediction, SarPoint
 from labctl.domain.requests import Query
 from labctl.domain.states import Outcome
 from labctl.operations.prediction import predict
-from labctl.operations.report import figures
+from labctl.operations.report import deviations, figures
+from labctl.operations.report.uncertainty import isr_budget
 from labctl.operations.results import image_png, sar_points
 from labctl.operations.training_data import radar_of
 from labctl.sar.signals import SIGNALS
 from labctl.store.store import Store
 
-_MAX_GROUPS, _MAX_REMARKS = 12, 60
+_MAX_GROUPS, _MAX_REMARKS, _WORST_SHOWN = 12, 60, 3
 # Mild, clear and severe damage. Below about 0.1 an image is plain white.
 _SHOWN_QF = (0.75, 0.45, 0.15)
 
@@ -53,12 +56,20 @@ def render_report(store: Store, run_id: int) -> str:
     shown = figures.spread(groups, _MAX_GROUPS)
     references = store.references.of_run(run_id)
     remarkable = [point for point in points if point.note or point.outcome != Outcome.SCORED]
+    imaged = (point for point in points if point.outcome == Outcome.SCORED)
+    worst = heapq.nsmallest(_WORST_SHOWN, imaged, key=lambda point: point.qf or 0)
     model_id = store.models.latest_of_run(run_id)
     return _templates.get_template("report.html").render(
         run=run,
         radar=radar,
         reference=_png(store, run_id, None) if references else None,
         references=references,
+        judgement=judge(store, run),
+        budget=isr_budget(run, references),
+        breaks=deviations.breaks(store, run),
+        faults=deviations.retried_faults(store, run_id),
+        worst=[(point, _png(store, run_id, point.index)) for point in worst],
+        by_overlap=_overlap_curves(shown, radar.working_band_hz),
         history=_plot(figures.reference_history(references, run.clean_qf, run.clean_qf_spread or 0))
         if run.clean_qf is not None
         else None,
@@ -71,20 +82,29 @@ def render_report(store: Store, run_id: int) -> str:
     )
 
 
+def _title(point: SarPoint) -> str:
+    details = [format_hz(point.bandwidth_hz)] * bool(point.bandwidth_hz)
+    details += [f"{point.period_s * 1e6:g} µs period"] * bool(point.period_s)
+    return ", ".join([SIGNALS[point.signal].label, *details])
+
+
 def _group(store: Store, run_id: int, points: list[SarPoint], working_band_hz: tuple[float, float]) -> _Group:
-    first = points[0]
-    details = [format_hz(first.bandwidth_hz)] * bool(first.bandwidth_hz)
-    details += [f"{first.period_s * 1e6:g} µs period"] * bool(first.period_s)
     against = "frequency_hz" if len({point.frequency_hz for point in points}) > 2 else "isr_db"
     nearest_hz = min(abs(point.delta_f_hz) for point in points)
     central = [point for point in points if abs(point.delta_f_hz) == nearest_hz and point.outcome == Outcome.SCORED]
     closest = [min(central, key=lambda point: abs((point.qf or 0) - qf)) for qf in _SHOWN_QF if central]
     pictured = {point.index: point for point in closest}
     return _Group(
-        title=", ".join([SIGNALS[first.signal].label, *details]),
+        title=_title(points[0]),
         curves=_plot(figures.qf_curves(points, against, working_band_hz)),
         images=[(point, _png(store, run_id, index)) for index, point in pictured.items()],
     )
+
+
+def _overlap_curves(groups: list[list[SarPoint]], working_band_hz: tuple[float, float]) -> list[tuple[str, str]]:
+    """As in the paper's figures 7 and 9: one wide signal, slid across the edge of the band."""
+    varied = [group for group in groups if len({point.overlap_hz for point in group}) > 3]
+    return [(_title(group[0]), _plot(figures.qf_curves(group, "overlap_hz", working_band_hz))) for group in varied]
 
 
 def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Predictor:

@@ -1,0 +1,116 @@
+"""What a run has produced. Code that needs SciPy or Matplotlib waits for its first request."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
+from pydantic import Field
+
+from labctl.api.parameters import Index, sends
+from labctl.domain.choices import ExportFormat
+from labctl.domain.errors import NotFoundError
+from labctl.domain.records import Judgement, Profile, ReferenceCapture, SarPoint
+from labctl.domain.requests import Note, PointFilter, Rescoring
+from labctl.operations import exports, results
+from labctl.operations.junit import junit_xml
+from labctl.operations.rescoring import rescore
+from labctl.operations.service import Service
+
+ImageFormat = Literal["png", "npy"]
+_BINARY = "application/octet-stream"
+_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+
+
+class PointPage(PointFilter):
+    limit: int = Field(1000, ge=1, le=10_000)
+
+
+class ExportFilter(PointFilter):
+    untested: bool = Field(False, description="Add the points that the run has not reached; it takes no filter")
+
+
+def router(service: Service) -> APIRouter:
+    routes, store = APIRouter(prefix="/runs/{run_id}", tags=["results"]), service.store
+
+    @routes.get("/points")
+    def points(run_id: int, page: Annotated[PointPage, Query()]) -> list[SarPoint]:
+        return list(itertools.islice(results.sar_points(store, run_id, page, page.limit), page.limit))
+
+    @routes.post("/points/{index}/notes")
+    def annotate(run_id: int, index: Index, request: Note) -> SarPoint:
+        store.points.annotate((run := store.runs.get(run_id)).id, index, request.note)
+        return results.sar_point(store.points.get(run_id, index), run)
+
+    @routes.get("/references")
+    def references(run_id: int) -> list[ReferenceCapture]:
+        return store.references.of_run(store.runs.get(run_id).id)
+
+    def image(run_id: int, index: int | None, form: ImageFormat) -> Response:
+        if form == "png":
+            return Response(results.image_png(store, run_id, index), media_type="image/png")
+        return FileResponse(store.artefacts.path(results.image_artefact(store, run_id, index)), media_type=_BINARY)
+
+    @routes.get("/reference.{form}", **sends("image/png", _BINARY))
+    def reference_image(run_id: int, form: ImageFormat) -> Response:
+        """PNG is the grey that was scored, and NPY the amplitude."""
+        return image(run_id, None, form)
+
+    @routes.get("/points/{index}/image.{form}", **sends("image/png", _BINARY))
+    def point_image(run_id: int, index: Index, form: ImageFormat) -> Response:
+        return image(run_id, index, form)
+
+    @routes.get("/points/{index}/raw.npy", **sends(_BINARY))
+    def raw(run_id: int, index: Index) -> Response:
+        return FileResponse(results.raw_path(store, run_id, index), media_type=_BINARY)
+
+    @routes.get("/export.{form}", **sends(*exports.MEDIA_TYPES.values()))
+    def export(run_id: int, form: ExportFormat, wanted: Annotated[ExportFilter, Query()]) -> Response:
+        rows = results.sar_points(store, run_id, PointFilter(profile=wanted.profile) if wanted.untested else wanted)
+        rows = results.with_untested(store, run_id, rows) if wanted.untested else rows
+        saved_as = {"Content-Disposition": f'attachment; filename="run-{run_id}.{form}"'}
+        return StreamingResponse(exports.export(rows, form), headers=saved_as, media_type=exports.MEDIA_TYPES[form])
+
+    @routes.get("/report.html", **sends("text/html"))
+    def report(run_id: int) -> Response:
+        from labctl.operations.report.page import render_report
+
+        return HTMLResponse(render_report(store, run_id), headers={"Content-Security-Policy": _REPORT_POLICY})
+
+    @routes.get("/verdict")
+    def verdict(run_id: int) -> Judgement | None:
+        """Null for a campaign that states no limits."""
+        from labctl.campaigns.verdict import judge
+
+        return judge(store, store.runs.detail(run_id))
+
+    @routes.get("/junit.xml", **sends("application/xml"))
+    def junit(run_id: int) -> Response:
+        return Response(junit_xml(store.runs.get(run_id), verdict(run_id)), media_type="application/xml")
+
+    @routes.get("/scpi.log", **sends("text/plain"))
+    def scpi_log(run_id: int) -> Response:
+        if not (path := store.scpi_log(store.runs.get(run_id).id)).exists():
+            raise NotFoundError(f"run {run_id} has no SCPI log")
+        return StreamingResponse(_file_chunks(path), media_type="text/plain")
+
+    @routes.get("/profiles")
+    def profiles(run_id: int) -> list[Profile]:
+        """Those under which it has been rescored."""
+        names = store.points.profiles(store.runs.get(run_id).id)
+        return [profile for profile in store.profiles.all() if profile.name in names]
+
+    @routes.post("/profiles", status_code=201)
+    def add_profile(run_id: int, request: Rescoring) -> Profile:
+        """Score it under another profile too. No earlier score changes."""
+        return rescore(store, run_id, request)
+
+    return routes
+
+
+def _file_chunks(path: Path) -> Iterator[bytes]:
+    """For a file that may be growing, and so has no length to announce."""
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(2**20), b"")

@@ -1,0 +1,36 @@
+"""The OpenAPI document, with what FastAPI cannot see: the campaign's fields, the token and each route's role."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic.json_schema import models_json_schema
+
+from labctl.api.permissions import needed_role
+from labctl.domain.records import Event
+
+_REFERENCE = "#/components/schemas/{model}"
+
+
+def openapi_of(app: FastAPI) -> dict[str, Any]:
+    from labctl.campaigns.campaign_file import Campaign  # SciPy is slow to import
+
+    if app.openapi_schema:
+        return app.openapi_schema
+    document = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)
+    _, further = models_json_schema([(Campaign, "validation"), (Event, "serialization")], ref_template=_REFERENCE)
+    schemas = document["components"]["schemas"] = further["$defs"] | document["components"]["schemas"]
+    radar = schemas["Campaign"]["properties"]["radar"]
+    schemas["Campaign"]["properties"]["radar"] = {"anyOf": [{"$ref": radar["$ref"]}, {"type": "string"}]}
+    for schema in schemas.values():
+        # A campaign is taken as plain fields, since those that name a file are resolved before it is validated.
+        if choices := schema.get("properties", {}).get("campaign", {}).get("anyOf"):
+            choices[0] = {"$ref": _REFERENCE.format(model="Campaign")}
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            if role := needed_role(method.upper(), path):
+                operation["security"] = [{"token": []}]
+                operation["description"] = f"{operation.get('description', '')}\n\nNeeds the {role} role.".strip()
+    app.openapi_schema = document
+    return document

@@ -1,0 +1,52 @@
+"""Commands that bring in images from elsewhere, and score a run anew."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labctl.cli import output as out
+from labctl.cli.connection import connect
+from labctl.cli.output import Json
+from labctl.cli.runs import RunId, see_through
+from labctl.domain.choices import Scale
+from labctl.domain.errors import InputError
+
+
+def import_images(
+    table: Annotated[Path, typer.Argument(help="A CSV table of settings, whose column image names each file.")],
+    reference: Annotated[Path, typer.Option(metavar="FILE", help="The clean image.")],
+    radar: Annotated[Path | None, typer.Option(metavar="FILE", help="For the carrier and the working band.")] = None,
+    name: Annotated[str | None, typer.Option(help="By default, the table's.")] = None,
+    scale: Annotated[Scale, typer.Option(help="What the pixels hold, unless they are 8-bit.")] = "auto",
+    retrain: Annotated[bool, typer.Option(help="Train a model afterwards.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Score a set of images that were captured elsewhere, as a run."""
+    with connect() as client:
+        see_through(
+            client, client.import_images(table, reference, radar, name=name, scale=scale, retrain=retrain), as_json
+        )
+
+
+def rescore(
+    run_id: RunId,
+    name: Annotated[str, typer.Argument(help="The profile's name, which `export --profile` then takes.")],
+    bound: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC=LOW..HIGH", help="A metric of Qf, and its values that count as 0 and 1."),
+    ] = None,
+    over: Annotated[list[int] | None, typer.Option(metavar="ID", help="Further runs for the paper's bounds.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Score a run under another profile too. A new name with no --bound takes the paper's: the run's own extremes."""
+    from labctl.domain.requests import Rescoring
+
+    bounds = {text.partition("=")[0].strip(): text.partition("=")[2].split("..") for text in bound or []}
+    if malformed := [metric for metric, ends in bounds.items() if len(ends) != 2]:
+        raise InputError(f"--bound {malformed[0]}: write it as in psnr_db=10..50")
+    request = Rescoring.parse({"name": name, "bounds": bounds, "over": over or []}, "rescore")
+    with connect() as client:
+        profile = client.rescore(run_id, request)
+    described = ", ".join(f"{metric} {low:g} to {high:g}" for metric, (low, high) in profile.bounds.items())
+    out.show(as_json, profile, f"Run {run_id} is now scored under {name} too: {described}.")

@@ -1,0 +1,50 @@
+"""The client with what a notebook wants: a progress bar, a DataFrame and images as arrays."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from PIL import Image
+from tqdm.auto import tqdm
+
+from labctl.client import Client
+from labctl.domain.errors import LabctlError
+from labctl.domain.records import Run
+from labctl.domain.states import Status
+
+
+class Lab(Client):
+    def sweep(self, campaign: Path | str | dict[str, Any], *, priority: int = 0) -> Run:
+        """Submit it and follow it. Raises unless it finishes."""
+        if (run := self.follow(self.submit(campaign, priority=priority))).status != Status.FINISHED:
+            raise LabctlError(f"run {run.id} is {run.status}: {run.message}")
+        return run
+
+    def follow(self, run: Run) -> Run:
+        """Wait for its end, with a progress bar. Interrupting the kernel cancels it, and so turns RF off."""
+        with tqdm(total=run.points_total, desc=f"Run {run.id}", unit="point") as bar:
+            try:
+                return self.wait(run, lambda now: bar.update(now.points_done - bar.n))
+            except KeyboardInterrupt:
+                self.cancel(run.id)
+                raise
+
+    def dataframe(self, run: Run | int, **wanted: Any) -> pd.DataFrame:
+        """A row for each point, by its index. `wanted` are the fields of `PointFilter`."""
+        content = self._http.content(f"/runs/{_id(run)}/export.parquet", **wanted)
+        return pd.read_parquet(io.BytesIO(content)).set_index("index")
+
+    def image(self, run: Run | int, index: int | None = None) -> NDArray[Any]:
+        """A point's amplitude, or with no index the reference's."""
+        return np.asarray(np.load(io.BytesIO(self._http.content(self._image_route(_id(run), index, ".npy")))))
+
+    def picture(self, run: Run | int, index: int | None = None) -> Image.Image:
+        """The same in the grey that was scored, which a notebook shows."""
+        return Image.open(io.BytesIO(self._http.content(self._image_route(_id(run), index, ".png"))))
+
+
+def _id(run: Run | int) -> int:
+    return run.id if isinstance(run, Run) else int(run)

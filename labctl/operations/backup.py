@@ -1,0 +1,99 @@
+"""A home as one tar file: the database as it was at one moment, then every artefact and log, then a closing mark."""
+
+import hashlib
+import json
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import Timeout
+
+from labctl import __version__
+from labctl.domain.errors import ConflictError, InputError
+from labctl.home import Home, file_lock
+from labctl.store.copying import check_empty, copy_database
+from labctl.store.database import open_database
+from labctl.store.files import publish, scratch_file
+from labctl.store.store import Store
+
+_DATABASE, _CLOSING = "labctl.db", "backup.json"
+_MEMBER = re.compile(r"labctl\.db|artefacts/[0-9a-f]{2}/(?P<digest>[0-9a-f]{64})(\.[a-z]+)?|logs/[\w-]+\.log")
+_HOLD = "this home was restored from a backup, so its queue and schedules may be stale"
+_CHUNK_BYTES = 2**20
+
+
+def backup(store: Store) -> Iterator[bytes]:
+    """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names."""
+    home = store.home.path
+    with tempfile.TemporaryDirectory(dir=home, prefix="backup-") as folder:
+        snapshot = open_database(database := Path(folder) / _DATABASE)
+        copy_database(store.engine, snapshot)
+        snapshot.dispose()  # which folds its write-ahead log in
+        with database.open("rb") as file:
+            closing = {"labctl": __version__, "database_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+        yield from _member(_DATABASE, database)
+        for path in (*home.glob("artefacts/*/*"), *home.glob("logs/*")):
+            if _MEMBER.fullmatch(name := path.relative_to(home).as_posix()):
+                yield from _member(name, path)
+        (mark := Path(folder) / _CLOSING).write_text(json.dumps(closing))
+        yield from _member(_CLOSING, mark)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _member(name: str, path: Path) -> Iterator[bytes]:
+    """A log may grow meanwhile, so only the length that was announced is read."""
+    info, stat = tarfile.TarInfo(name), path.stat()
+    info.size, info.mtime, info.mode = stat.st_size, int(stat.st_mtime), 0o600
+    head, padding = info.tobuf(), bytes(-info.size % tarfile.BLOCKSIZE)
+    with path.open("rb") as file:
+        for _ in range((info.size - 1) // _CHUNK_BYTES):
+            yield head + file.read(_CHUNK_BYTES)
+            head = b""
+        yield head + file.read(info.size - file.tell()) + padding
+
+
+def restore(home: Home, archive: Path) -> Store:
+    """Into a home with no data and no daemon. The database comes last, so a failure leaves it empty."""
+    try:
+        lock = file_lock(home.daemon_lock).acquire(timeout=1)
+    except Timeout:
+        raise ConflictError(f"a daemon serves {home.path}; stop it, or restore into another LABCTL_HOME") from None
+    with lock, tempfile.TemporaryDirectory(dir=home.path, prefix="restore-") as folder:
+        check_empty((store := Store(home)).engine)
+        try:
+            _unpack(archive, home.path, database := Path(folder) / _DATABASE)
+        except (tarfile.TarError, EOFError, ValueError, KeyError) as error:
+            raise InputError(f"{archive.name}: is not a whole labctl backup ({error})") from None
+        source = open_database(database)
+        home.set_hold(_HOLD)
+        copy_database(source, store.engine)
+        source.dispose()
+    return store
+
+
+def _unpack(archive: Path, home: Path, database: Path) -> None:
+    """Raises ValueError for anything missing, damaged or foreign."""
+    database_digest = None
+    with tarfile.open(archive, "r|*") as tar:
+        for info in tar:
+            match = _MEMBER.fullmatch(info.name)
+            if not (info.isfile() and (match or info.name == _CLOSING) and (content := tar.extractfile(info))):
+                raise ValueError(f"it holds {info.name[:80]!r}")
+            if not match:
+                if json.loads(content.read(_CHUNK_BYTES))["database_sha256"] != database_digest:
+                    raise ValueError("its database is damaged")
+                return
+            target = database if info.name == _DATABASE else home / info.name
+            with scratch_file(target.parent) as scratch, scratch.open("w+b") as file:
+                shutil.copyfileobj(content, file, _CHUNK_BYTES)
+                file.seek(0)
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+                file.close()
+                if match["digest"] not in (None, digest):
+                    raise ValueError(f"{info.name} is damaged")
+                publish(scratch, target)
+            database_digest = digest if info.name == _DATABASE else database_digest
+    raise ValueError("it is cut short")

@@ -1,0 +1,79 @@
+"""A run's points as a file, in the columns of `SarPoint`. Each library is slow to import, so it waits its turn."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from typing import IO, Any, get_args
+
+from labctl.domain.choices import ExportFormat
+from labctl.domain.records import SarPoint
+from labctl.operations.tables import csv_text
+
+MEDIA_TYPES: dict[ExportFormat, str] = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "mat": "application/x-matlab-data",
+}
+_ROWS_PER_CHUNK = 2000
+
+
+def _kind(annotation: Any) -> type:
+    return next((kind for kind in (bool, int, float, datetime) if kind in (annotation, *get_args(annotation))), str)
+
+
+_COLUMNS = {name: _kind(field.annotation) for name, field in SarPoint.model_fields.items()}
+
+
+def export(points: Iterator[SarPoint], form: ExportFormat) -> Iterator[bytes]:
+    chunks = iter(lambda: list(map(vars, itertools.islice(points, _ROWS_PER_CHUNK))), [])
+    if form == "csv":
+        yield csv_text([_COLUMNS]).encode()
+        yield from (csv_text(row.values() for row in chunk).encode() for chunk in chunks)
+        return
+    with tempfile.TemporaryFile() as file:
+        {"parquet": _write_parquet, "xlsx": _write_xlsx, "mat": _write_mat}[form](chunks, file)
+        file.seek(0)
+        yield from iter(lambda: file.read(2**20), b"")
+
+
+def _write_parquet(chunks: Iterator[list[dict[str, Any]]], file: IO[bytes]) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    kinds = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), datetime: pa.timestamp("us", "UTC")}
+    schema = pa.schema({name: kinds.get(kind, pa.string()) for name, kind in _COLUMNS.items()})
+    with parquet.ParquetWriter(file, schema) as writer:
+        for chunk in chunks:
+            writer.write_table(pa.Table.from_pylist(chunk, schema))
+
+
+def _write_xlsx(chunks: Iterator[list[dict[str, Any]]], file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    text_stays_text = {"strings_to_formulas": False, "strings_to_urls": False}
+    times = {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with xlsxwriter.Workbook(file, {"constant_memory": True} | text_stays_text | times) as book:
+        sheet = book.add_worksheet("points")
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(_COLUMNS), 18)
+        sheet.write_row(0, 0, _COLUMNS, book.add_format({"bold": True}))
+        for number, row in enumerate(itertools.chain.from_iterable(chunks), 1):
+            for column, value in enumerate(row.values()):
+                # Even with those options, `write` takes text in braces for an array formula.
+                (sheet.write_string if isinstance(value, str) else sheet.write)(number, column, value)
+
+
+def _write_mat(chunks: Iterator[list[dict[str, Any]]], file: IO[bytes]) -> None:
+    """A struct `points` of columns: doubles with NaN for what is missing, and cell arrays of text."""
+    import numpy as np
+    from scipy.io import savemat
+
+    parts: dict[str, list[Any]] = {name: [] for name in _COLUMNS}
+    for chunk in itertools.chain([[]], chunks):
+        for name, kind in _COLUMNS.items():
+            values, textual = [row[name] for row in chunk], kind in (str, datetime)
+            parts[name].append(np.array([str(v or "") for v in values], object) if textual else np.array(values, float))
+    columns = {name: np.concatenate(arrays) for name, arrays in parts.items()}
+    savemat(file, {"points": columns}, oned_as="column", do_compression=True)

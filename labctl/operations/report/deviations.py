@@ -1,0 +1,29 @@
+"""What went otherwise than planned in a run."""
+
+from collections import Counter
+
+from labctl.domain.records import RunDetail
+from labctl.domain.states import Status
+from labctl.store.store import Store
+
+_MOST_KINDS = 12
+_ROUTINE = (Status.QUEUED, Status.RUNNING, Status.FINISHED)
+
+
+def breaks(store: Store, run: RunDetail) -> list[str]:
+    """Each time that the run ended early, other than how it stands now."""
+    ended = [event for event in store.events.of_run(run.id) if event.kind not in _ROUTINE]
+    earlier = ended if run.status in _ROUTINE else ended[:-1]
+    return [f"{event.at:%F %R} UTC: {event.kind}, and was resumed. {event.message}" for event in earlier]
+
+
+def retried_faults(store: Store, run_id: int) -> list[tuple[str, int]]:
+    """From the SCPI log, with how often each came."""
+    if not (path := store.scpi_log(run_id)).exists():
+        return []
+    with path.open(encoding="utf-8", errors="replace") as log:
+        entries = (line.split(maxsplit=3) for line in log if " ! " in line)
+        faults = Counter(entry[3].strip() for entry in entries if entry[2:3] == ["!"] and entry[1] != "bench")
+    common = faults.most_common(_MOST_KINDS)
+    others = faults.total() - sum(count for _, count in common)
+    return common + [("Others, in the SCPI log", others)] * bool(others)

@@ -1,0 +1,65 @@
+"""Making and changing schedules."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime
+
+from labctl.campaigns.bench_host import BenchHost
+from labctl.campaigns.set_up import losses_of
+from labctl.domain.errors import InputError
+from labctl.domain.records import Schedule
+from labctl.domain.requests import ScheduleRequest
+from labctl.domain.timetable import firings, instant, zone_named
+from labctl.operations.submission import prepare
+from labctl.store.store import Store
+from labctl.store.tables import now
+
+
+def add_schedule(store: Store, host: BenchHost, request: ScheduleRequest, operator: str) -> Schedule:
+    """It keeps its own copy of the campaign and its files."""
+    next_at = _first_firing(request)
+    campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
+    return store.schedules.add(
+        **request.model_dump(include={"cron", "timezone", "grace_s", "priority"}),
+        name=request.name or campaign.name,
+        bench=host.address,
+        campaign=campaign.model_dump(),
+        inputs=inputs,
+        points=campaign.points,
+        operator=operator,
+        next_at=next_at,
+    )
+
+
+def set_enabled(store: Store, schedule_id: int, enabled: bool) -> Schedule:
+    """Firings that fell while it was disabled are not made up."""
+    schedule = store.schedules.get(schedule_id)
+    next_at = schedule.next_at
+    if enabled and not schedule.enabled and next_at and next_at <= now():
+        next_at = next(firings(schedule.cron, schedule.timezone, now()), None) if schedule.cron else None
+        return store.schedules.change(schedule_id, enabled=True, next_at=next_at)
+    return store.schedules.change(schedule_id, enabled=enabled)
+
+
+def _first_firing(request: ScheduleRequest) -> datetime:
+    with _field("timezone"):
+        zone_named(request.timezone)
+    if request.at and not request.cron:
+        with _field("at"):
+            if (time := instant(request.at, request.timezone)) <= now():
+                raise ValueError(f"{request.at:%F %R} has passed")
+            return time
+    with _field("cron"):
+        if request.at or not request.cron:
+            raise ValueError("give either it or at")
+        if (first := next(firings(request.cron, request.timezone, now()), None)) is None:
+            raise ValueError(f"{request.cron!r} never fires")
+        return first
+
+
+@contextlib.contextmanager
+def _field(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None

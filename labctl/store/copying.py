@@ -1,0 +1,32 @@
+"""A whole database copied into an empty one, of either kind, as it was at one moment."""
+
+from sqlalchemy import Engine, func, insert, select
+
+from labctl.domain.errors import ConflictError
+from labctl.store.tables import metadata
+
+_ROWS_AT_ONCE = 5000
+_LEFT_OUT = ("sessions",)
+
+
+def check_empty(engine: Engine) -> None:
+    with engine.connect() as connection:
+        for table in metadata.sorted_tables:
+            if table.name not in _LEFT_OUT and connection.execute(select(table).limit(1)).first():
+                raise ConflictError(f"the database already holds {table.name}; restore into an empty LABCTL_HOME")
+
+
+def copy_database(source: Engine, target: Engine) -> None:
+    """Writers to the source are not held up."""
+    with source.connect() as reading, target.begin() as writing:
+        if source.dialect.name == "sqlite":
+            reading.exec_driver_sql("BEGIN")  # its driver starts no transaction for a read
+        else:
+            reading.execution_options(isolation_level="REPEATABLE READ")
+        for table in (table for table in metadata.sorted_tables if table.name not in _LEFT_OUT):
+            rows = reading.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+            for some in rows.mappings().partitions():
+                writing.execute(insert(table), [dict(row) for row in some])
+            if target.dialect.name == "postgresql" and "id" in table.c:
+                sequence = func.pg_get_serial_sequence(table.name, "id")
+                writing.execute(select(func.setval(sequence, func.max(table.c.id))))

@@ -1,0 +1,1 @@
+"""The web page, as plain files with no build step."""

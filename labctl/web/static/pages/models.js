@@ -1,0 +1,95 @@
+import { get, may, post } from "../api.js";
+import { badge, button, card, field, figures, fill, h, heading, input, select, table } from "../dom.js";
+import { SIGNALS, hertz, qf, trimmed, when } from "../format.js";
+import { axes, plotCanvas } from "../plot.js";
+
+const STEPS = 60;
+
+function curve() {
+  let [line, chosen] = [[], null];
+  const canvas = plotCanvas(".flat", "Predicted Qf against ISR", 14, (pen, box) => {
+    if (!line.length) return;
+    const [low, width] = [line[0].isr_db, line.at(-1).isr_db - line[0].isr_db || 1];
+    const place = (point, key) => [box.left + ((point.isr_db - low) / width) * box.width, box.top + (1 - point[key]) * box.height];
+    const shares = [0, 0.2, 0.4, 0.6, 0.8, 1];
+    pen.fillStyle = "#e7edf2";
+    for (const share of shares) pen.fillRect(box.left, box.top + share * box.height, box.width, 1);
+    const trace = (places) => (pen.beginPath(), places.forEach((xy) => pen.lineTo(...xy)));
+    trace([...line.map((point) => place(point, "qf_high")), ...line.map((point) => place(point, "qf_low")).reverse()]);
+    Object.assign(pen, { fillStyle: "#1769aa2b" }).fill();
+    trace(line.map((point) => place(point, "qf_predicted")));
+    Object.assign(pen, { strokeStyle: "#1769aa", lineWidth: 2 }).stroke();
+    pen.beginPath();
+    pen.arc(...place(chosen, "qf_predicted"), 5, 0, 2 * Math.PI);
+    Object.assign(pen, { fillStyle: "#c62828" }).fill();
+    const across = shares.map((share) => [share, trimmed(Number((low + share * width).toFixed(1)))]);
+    axes(pen, box, "ISR (dB)", across, "Predicted Qf", shares.map((share) => [share, share.toFixed(1)]));
+  });
+  canvas.show = (...shown) => (([line, chosen] = shown), canvas.redraw());
+  return canvas;
+}
+
+function whatIf(model) {
+  const signal = select(Object.keys(model.ranges).map((name) => [name, SIGNALS[name]]));
+  const [frequency, bandwidth, period, isr] = [input(hertz(model.carrier_hz)), input(), input(), input("", { type: "range", step: 0.5 })];
+  const [answer, plot] = [h("div.stack"), curve()];
+  let asked = 0;
+  async function ask() {
+    const [low, high] = model.ranges[signal.value].isr_db;
+    const shape = { bandwidth_hz: bandwidth.value || undefined, period_s: period.value || undefined };
+    const levels = [Number(isr.value), ...Array.from({ length: STEPS + 1 }, (_, k) => low + ((high - low) * k) / STEPS)];
+    const queries = levels.map((isr_db) => ({ signal: signal.value, frequency_hz: frequency.value, isr_db, ...shape }));
+    const mine = ++asked;
+    try {
+      const [chosen, ...line] = await post("/predictions", { model: model.model, queries });
+      if (mine !== asked) return;
+      fill(answer,
+        figures([["ISR", `${trimmed(chosen.isr_db)} dB`], ["Predicted Qf", qf(chosen.qf_predicted)], ["90% interval", `${qf(chosen.qf_low)} to ${qf(chosen.qf_high)}`]]),
+        chosen.extrapolated && h("p.notice", "This lies outside what the model was trained on."),
+      );
+      plot.show(line, chosen);
+    } catch (error) {
+      if (mine !== asked) return;
+      fill(answer, h("p.notice.bad", error.message.split("\n")[0].replace(/^queries\[1\][.:] ?/, "")));
+      plot.show([], null);
+    }
+  }
+  signal.onchange = () => {
+    const [{ isr_db: [min, max], period_s: [periodS] }, [widthHz]] = [model.ranges[signal.value], model.bandwidths_hz[signal.value]];
+    Object.assign(isr, { min, max, value: (min + max) / 2 });
+    Object.assign(bandwidth, { value: widthHz ? hertz(widthHz) : "", disabled: !widthHz });
+    Object.assign(period, { value: periodS ? `${trimmed(periodS * 1e6)} us` : "", disabled: !periodS });
+    ask();
+  };
+  frequency.onchange = bandwidth.onchange = period.onchange = isr.oninput = ask;
+  signal.onchange();
+  const fields = h("div.fields", field("Signal", signal), field("Frequency", frequency), field("Bandwidth", bandwidth), field("Period", period));
+  return card(heading([h("h2", `What if, by model ${model.model}`), model.origins.map(badge)]), h("div.halves", h("div.stack", fields, field("ISR", isr), answer), plot));
+}
+
+export async function modelsPage() {
+  const [trial, list, status] = [h("div"), h("section.card"), h("span.soft")];
+  let chosen = null;
+  async function load(wanted = chosen) {
+    const models = (await get("/models")).reverse();
+    const model = models.find((other) => other.model === wanted) ?? models[0];
+    if (model && model.model !== chosen) fill(trial, whatIf(model));
+    [chosen, trial.hidden] = [model?.model, !model];
+    const rows = models.map((m) => [
+      m.model, m.origins.map(badge), m.runs.join(", "), Object.keys(m.ranges).map((name) => SIGNALS[name]).join(", "), m.training_points,
+      m.rmse.toFixed(4), m.r2?.toFixed(4) ?? "–", when(m.created_at),
+      h("div.row", button(m === model ? "Shown" : "Try it", () => load(m.model), m === model ? ".small.chosen" : ".small")),
+    ]);
+    const header = ["Model", "Origin", "Runs", "Signals", "Points", "Test RMSE", "Test R²", "Trained", ""];
+    fill(list, table(header, rows, "There is no model yet. One is trained when a run finishes."));
+  }
+  await load();
+  return {
+    element: [heading(h("h1", "Models"), status, may("operator") && button("Train on the latest runs", () => post("/trainings"))), trial, list],
+    async onEvent({ subject, kind, message }) {
+      if (subject !== "training") return;
+      fill(status, kind === "finished" ? "" : `Training ${kind}${message && `: ${message}`}`);
+      if (kind === "finished") await load(null);
+    },
+  };
+}

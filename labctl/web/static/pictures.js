@@ -1,0 +1,47 @@
+// A point's or a reference's image, with its caption.
+
+import { BASE } from "./api.js";
+import { fill, h } from "./dom.js";
+import { hertz, qf, trimmed } from "./format.js";
+
+const ABSENT = { no_image: "The radar gave no image", bench_fault: "Bench fault", not_tested: "Not tested" };
+
+export function picture(alt) {
+  const [image, frame, caption] = [h("img", { alt }), h("div.frame"), h("figcaption")];
+  const figure = h("figure", frame, caption);
+  let [wanted, loading] = [null, false];
+  // One image loads at a time, and the caption changes with it, so the two always belong together.
+  function load() {
+    const { route, text } = wanted;
+    loading = true;
+    image.onload = image.onerror = () => {
+      fill(frame, image);
+      fill(caption, text);
+      loading = false;
+      if (wanted?.route !== route) figure.show(wanted.route, wanted.text, wanted.absence);
+    };
+    image.src = BASE + route;
+  }
+  figure.show = (route, text, absence = "") => {
+    wanted = { route, text, absence };
+    if (loading) return undefined;
+    if (route && image.getAttribute("src") !== BASE + route) return load();
+    fill(frame, route ? image : absence);
+    return fill(caption, text);
+  };
+  figure.showPoint = (runId, point, prefix = "") => {
+    if (!point) return figure.show(null, "", "No point yet");
+    const shifted = (point.shift_rows || point.shift_columns) && `shifted ${point.shift_rows}, ${point.shift_columns} px`;
+    const scores = point.pcc !== null && `PCC ${qf(point.pcc)}, SSIM ${qf(point.ssim)}, PSNR ${point.psnr_db.toFixed(1)} dB`;
+    const text = [
+      prefix,
+      h("b", `Qf ${qf(point.qf)}`),
+      ` at ${hertz(point.frequency_hz)}, ISR ${trimmed(point.isr_db)} dB (point ${point.index})`,
+      h("br"),
+      [scores, shifted, point.autoscaled && "autoscaled", point.note].filter(Boolean).join(" · "),
+    ];
+    const route = point.outcome === "scored" ? `/runs/${runId}/points/${point.index}/image.png` : null;
+    return figure.show(route, text, ABSENT[point.outcome]);
+  };
+  return figure;
+}

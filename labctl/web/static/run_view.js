@@ -1,0 +1,152 @@
+// One run as it happens: its state, its Qf map and its images.
+
+import { BASE, get, may, pointsOf, post } from "./api.js";
+import { badge, button, complain, figures, fill, h, heading, link, refill } from "./dom.js";
+import { duration, qf, waveform } from "./format.js";
+import { picture } from "./pictures.js";
+import { QF_SCALE, addToCells, cellKey, qfMap, rising } from "./qf_map.js";
+
+const LFM_PERIOD_S = 20e-6;
+
+export const isActive = (run) => ["queued", "running"].includes(run.status);
+
+export function runActions(run, style = "") {
+  if (!may("operator") || run.origin === "imported") return [];
+  const act = (label, verb) => button(label, () => post(`/runs/${run.id}/${verb}`), style);
+  return [
+    run.status === "running" && !run.manual && act("Pause", "pause"),
+    !isActive(run) && run.status !== "finished" && !run.manual && act("Resume", "resume"),
+    (isActive(run) || run.status === "paused") && act("Cancel", "cancel"),
+  ];
+}
+
+/** By waveform, the planned grid and the cells that have been measured. */
+export function groupsOf(campaign, points) {
+  const groups = new Map();
+  function group(shape) {
+    const name = waveform(shape);
+    if (!groups.has(name)) groups.set(name, { frequencies: new Set(), isrs: new Set(), cells: new Map() });
+    return groups.get(name);
+  }
+  for (const { signal, frequency, isr_db, bandwidth, period } of campaign.sweep ?? []) {
+    for (const bandwidth_hz of bandwidth ?? [0]) {
+      for (const period_s of period ?? [signal === "lfm" ? LFM_PERIOD_S : 0]) {
+        const { frequencies, isrs } = group({ signal, bandwidth_hz, period_s });
+        frequency.forEach((value) => frequencies.add(value));
+        isr_db.forEach((value) => isrs.add(value));
+      }
+    }
+  }
+  groups.add = (point) => {
+    const { frequencies, isrs, cells } = group(point);
+    frequencies.add(point.frequency_hz);
+    isrs.add(point.isr_db);
+    addToCells(cells, point);
+  };
+  points.forEach(groups.add);
+  return groups;
+}
+
+export function waveformChooser(names, chosen, choose) {
+  if (names.length <= 8) return names.map((name) => button(name, () => choose(name), `.small${name === chosen ? ".chosen" : ""}`));
+  const options = names.map((name) => h("option", { selected: name === chosen }, name));
+  return h("select", { ariaLabel: "Waveform", onchange: (event) => choose(event.target.value) }, options);
+}
+
+export async function runView(runId, title = "h1") {
+  const detail = await get(`/runs/${runId}/provenance`);
+  let [run, groups, last, picked, shown, following] = [detail, null, null, null, null, true];
+  let [loading, wanted, pace] = [false, null, null];
+  const [top, notices, numbers, tabs] = [h("div"), h("div.stack"), h("div"), h("div.row")];
+  const [bar, reference, disturbed] = [h("progress"), picture("The clean image"), picture("The disturbed image")];
+  const map = qfMap((cell) => look(shown, cell.point));
+
+  function look(name, point) {
+    [shown, picked, following] = [name, point, false];
+    draw();
+  }
+
+  function timeLeft() {
+    const done = run.points_done - (pace?.points ?? Infinity);
+    return done > 2 ? duration(((run.points_total - run.points_done) * (Date.now() - pace.at)) / done / 1000) : "–";
+  }
+
+  function draw() {
+    if (following) [picked, shown] = [last, last ? waveform(last) : [...groups.keys()][0]];
+    const hasImages = run.clean_qf !== null || Boolean(last);
+    refill(top, [run.status, run.verdict, run.origin, hasImages], () => heading(
+      [h(title, title === "h1" ? run.name : link(`#/runs/${run.id}`, run.name)), h("span.soft", `Run ${run.id}`),
+        badge(run.status), badge(run.verdict), badge(run.origin)],
+      runActions(run),
+      hasImages && h("a.button", { href: `${BASE}/runs/${run.id}/report.html`, target: "_blank" }, "Report"),
+    ));
+    const message = run.message.includes("before its end") ? "" : run.message;
+    refill(notices, [message, run.warnings], () => [
+      message && h(`p.notice${run.status === "failed" ? ".bad" : ""}`, message),
+      run.warnings.map((warning) => h("p.notice", `Warning: ${warning}.`)),
+    ]);
+    notices.hidden = !notices.childElementCount;
+    Object.assign(bar, { max: run.points_total || 1, value: run.points_done });
+    const cells = [...groups.values()].flatMap((group) => [...group.cells.values()]);
+    const lowest = cells.reduce((least, cell) => (cell.value === null ? least : Math.min(least ?? 1, cell.value)), null);
+    fill(numbers, figures([
+      ["Points", `${run.points_done} / ${run.points_total}`],
+      ["Clean Qf", run.clean_qf === null ? "–" : `${qf(run.clean_qf)} ± ${qf(run.clean_qf_spread)}`],
+      ["Lowest Qf", qf(lowest)],
+      run.ended_at && run.started_at
+        ? ["Took", duration((new Date(run.ended_at) - new Date(run.started_at)) / 1000)]
+        : ["Time left", timeLeft()],
+    ]));
+    const canFollow = !following && isActive(run);
+    refill(tabs, [[...groups.keys()], shown, canFollow], () => [
+      waveformChooser([...groups.keys()], shown, (name) => look(name, [...groups.get(name).cells.values()].at(-1)?.point)),
+      h("span.grow"),
+      canFollow && button("Follow the latest", () => ((following = true), draw()), ".small"),
+    ]);
+    const group = groups.get(shown) ?? { frequencies: [], isrs: [], cells: new Map() };
+    map.show({
+      frequencies: rising(group.frequencies),
+      isrs: rising(group.isrs),
+      cells: group.cells,
+      scale: QF_SCALE,
+      cleanQf: run.clean_qf,
+      chosen: picked && cellKey(picked.frequency_hz, picked.isr_db),
+    });
+    const caption = [h("b", "Clean reference"), h("br"), "Range runs across, and azimuth down"];
+    reference.show(hasImages ? `/runs/${run.id}/reference.png` : null, hasImages ? caption : "", "No reference yet");
+    disturbed.showPoint(run.id, picked);
+  }
+
+  /** Only new points are fetched, unless earlier ones may have changed. */
+  async function load(latest, everything) {
+    wanted = { latest, everything: everything || wanted?.everything };
+    while (wanted && !loading) {
+      const asked = wanted;
+      [wanted, loading] = [null, true];
+      try {
+        const points = await pointsOf(runId, asked.everything || !last ? 0 : last.index + 1);
+        if (asked.everything) groups = groupsOf(detail.campaign, []);
+        points.forEach(groups.add);
+        [run, last] = [asked.latest, points.at(-1) ?? last];
+        pace = run.status !== "running" ? null : pace ?? (last && { at: Date.now(), points: run.points_done });
+        draw();
+      } finally {
+        loading = false;
+      }
+    }
+  }
+
+  await load(detail, true);
+  const mapped = h("figure", map, h("figcaption", "Click a cell to open its point. × is no image, and ! a bench fault."));
+  return {
+    detail,
+    element: h("section.card.stack", top, notices, numbers, bar, tabs, h("div.watch", mapped, reference, disturbed)),
+    onLive(live) {
+      const now = live.runs.find((other) => other.id === runId);
+      if (now && JSON.stringify(now) !== JSON.stringify(run)) load(now, now.points_done < run.points_done).catch(complain);
+    },
+    async onEvent(event) {
+      if (event.subject === "run" && event.subject_id === runId) await load(await get(`/runs/${runId}`), true);
+    },
+  };
+}
