@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, commands, faults, kills, memory, point, routes, runner, scoring, transport
+from benchmarks import accuracy, commands, faults, kills, load, memory, point, routes, runner, scoring, transport
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "runner": runner.measure,
     "routes": routes.measure,
     "faults": faults.measure,
+    "load": load.measure,
     "kills": kills.measure,
 }
 figures: dict[str, float] = {}

@@ -19,6 +19,8 @@ from labctl.operations.service import Service
 
 _REPEAT_AFTER_S = 3  # so that a client can tell a quiet bench from a dead link
 _DAY_S = 86400
+_FIELDS = {"event": {"enum": ["event", "live"]}, "id": {"type": "string"}, "data": {"type": "string"}}
+_MESSAGE = {"schema": {"type": "object", "properties": _FIELDS}}
 
 
 def router(service: Service, access: Access) -> APIRouter:
@@ -33,7 +35,7 @@ def router(service: Service, access: Access) -> APIRouter:
     def live() -> Live:
         return service.live()
 
-    @routes.get("/events", **sends("text/event-stream"))
+    @routes.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": _MESSAGE}}})
     def events(
         request: Request,
         last_event_id: Annotated[int | None, Header(ge=0, le=MAX_ID)] = None,

@@ -32,5 +32,14 @@ def openapi_of(app: FastAPI) -> dict[str, Any]:
             if role := needed_role(method.upper(), path):
                 operation["security"] = [{"token": []}]
                 operation["description"] = f"{operation.get('description', '')}\n\nNeeds the {role} role.".strip()
+    _pairs_as_arrays(schemas)
     app.openapi_schema = document
     return document
+
+
+def _pairs_as_arrays(schema: Any) -> None:
+    """Every tuple here is of one type, and few tools that read OpenAPI know `prefixItems`."""
+    if isinstance(schema, dict) and "prefixItems" in schema:
+        schema["items"] = schema.pop("prefixItems")[0]
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        _pairs_as_arrays(part)

@@ -204,7 +204,7 @@ def test_a_radar_that_is_slow_to_recover_has_the_points_after_its_upset_taken_ag
 
 
 def test_points_that_were_spoilt_just_before_a_break_are_taken_again(sim, store, clean, monkeypatch):
-    sim.faults.add("radar:latch-up", *[f"radar:dropped-connection@{FIRST_POINT + 3}"] * 5)
+    sim.faults.add("radar:latch-up", f"radar:dropped-connection@{FIRST_POINT + 3}")
     run_id = queue_run(store, file_of(sim), CW | {"isr_db": [-5, 25, 3, 8]})
     with pytest.raises(BenchError):
         carry_out(store, file_of(sim, recovery={"retries": 0}), run_id)

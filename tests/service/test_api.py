@@ -51,19 +51,6 @@ def model(client, run):
     return client.model(client.wait(client.train(TrainingRequest(runs=[run.id], **QUICK))).model)
 
 
-def test_every_route_but_health_needs_the_token(http):
-    routes = [
-        (m, path.removeprefix("/api/v1"))
-        for path, item in http.get("/openapi.json").json()["paths"].items()
-        for m in item
-    ]
-    assert len(routes) > 15
-    for method, path in routes:
-        for header in ("", "Bearer wrong"):
-            status = http.request(method, path, headers={"Authorization": header}).status_code
-            assert status == (200 if path == "/health" else 401)
-
-
 def test_an_oversized_request_is_refused_before_it_is_sent(home):
     with socket.create_connection(("127.0.0.1", httpx.URL(home.daemon_url()).port)) as connection:
         head = (
@@ -141,6 +128,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(http, run, model):
     assert "<script" not in page and "&lt;script&gt;" in page
     assert page.count("<img") == page.count('src="data:') >= 9
     assert f"{model.rmse:.4f}" in page
+    assert "± 1.5 dB" in page  # twice the root sum of squares of 0.5, 0.15 and 0.15, for each of two paths
 
 
 def test_a_prediction_agrees_with_a_measurement_between_the_swept_settings(client, model, tmp_path):

@@ -7,6 +7,8 @@ import { picture } from "./pictures.js";
 import { QF_SCALE, addToCells, cellKey, qfMap, rising } from "./qf_map.js";
 
 const LFM_PERIOD_S = 20e-6;
+// A run that has ended opens at a point whose damage is plain to see.
+const TELLING_QF = 0.4;
 
 export const isActive = (run) => ["queued", "running"].includes(run.status);
 
@@ -61,6 +63,8 @@ export async function runView(runId, title = "h1") {
   const [bar, reference, disturbed] = [h("progress"), picture("The clean image"), picture("The disturbed image")];
   const map = qfMap((cell) => look(shown, cell.point));
 
+  const everyCell = () => [...groups.values()].flatMap((group) => [...group.cells.values()]);
+
   function look(name, point) {
     [shown, picked, following] = [name, point, false];
     draw();
@@ -87,8 +91,7 @@ export async function runView(runId, title = "h1") {
     ]);
     notices.hidden = !notices.childElementCount;
     Object.assign(bar, { max: run.points_total || 1, value: run.points_done });
-    const cells = [...groups.values()].flatMap((group) => [...group.cells.values()]);
-    const lowest = cells.reduce((least, cell) => (cell.value === null ? least : Math.min(least ?? 1, cell.value)), null);
+    const lowest = everyCell().reduce((least, cell) => (cell.value === null ? least : Math.min(least ?? 1, cell.value)), null);
     fill(numbers, figures([
       ["Points", `${run.points_done} / ${run.points_total}`],
       ["Clean Qf", run.clean_qf === null ? "–" : `${qf(run.clean_qf)} ± ${qf(run.clean_qf_spread)}`],
@@ -137,6 +140,11 @@ export async function runView(runId, title = "h1") {
   }
 
   await load(detail, true);
+  if (!isActive(run) && last) {
+    const distance = (cell) => Math.abs((cell.value ?? 9) - TELLING_QF);
+    const { point } = everyCell().reduce((best, cell) => (distance(cell) < distance(best) ? cell : best));
+    look(waveform(point), point);
+  }
   const mapped = h("figure", map, h("figcaption", "Click a cell to open its point. × is no image, and ! a bench fault."));
   return {
     detail,

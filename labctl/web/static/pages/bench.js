@@ -17,7 +17,8 @@ export async function benchPage() {
   }
 
   const loadSchedules = async () => fill(schedules, scheduleTable(await get("/schedules")));
-  const [latest] = await get("/runs?limit=1");
+  const recent = await get("/runs?limit=50");
+  const latest = recent.find((run) => run.started_at) ?? recent[0];
   const first = h("p.empty", "Nothing has been measured yet. ", may("operator") && link("#/new", "Start a campaign."));
   await Promise.all([latest ? watch(latest.id) : fill(current, card("No runs", first)), loadSchedules()]);
 

@@ -22,7 +22,9 @@ function curve() {
     pen.beginPath();
     pen.arc(...place(chosen, "qf_predicted"), 5, 0, 2 * Math.PI);
     Object.assign(pen, { fillStyle: "#c62828" }).fill();
-    const across = shares.map((share) => [share, trimmed(Number((low + share * width).toFixed(1)))]);
+    const step = [0.5, 1, 2, 5, 10, 20, 50].find((size) => width / size <= 8) ?? 100;
+    const levels = Array.from({ length: 9 }, (_, k) => (Math.ceil(low / step) + k) * step).filter((level) => level <= low + width);
+    const across = levels.map((level) => [(level - low) / width, trimmed(level)]);
     axes(pen, box, "ISR (dB)", across, "Predicted Qf", shares.map((share) => [share, share.toFixed(1)]));
   });
   canvas.show = (...shown) => (([line, chosen] = shown), canvas.redraw());
@@ -64,7 +66,8 @@ function whatIf(model) {
   frequency.onchange = bandwidth.onchange = period.onchange = isr.oninput = ask;
   signal.onchange();
   const fields = h("div.fields", field("Signal", signal), field("Frequency", frequency), field("Bandwidth", bandwidth), field("Period", period));
-  return card(heading([h("h2", `What if, by model ${model.model}`), model.origins.map(badge)]), h("div.halves", h("div.stack", fields, field("ISR", isr), answer), plot));
+  return card(heading([h("h2", `What if, by model ${model.model}`), model.origins.map(badge)]), h("div.halves", h("div.stack", fields, field("ISR", isr), answer),
+    h("figure", plot, h("figcaption", "The band is the 90% interval. It is wider between the settings that were swept."))));
 }
 
 export async function modelsPage() {

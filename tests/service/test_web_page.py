@@ -1,0 +1,105 @@
+"""The page in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from labctl.api.server import daemon
+from labctl.client import Client
+from labctl.domain.requests import TrainingRequest
+from labctl.home import Home
+from tests.rig import CW, ROOT, eventually, fields, rf_off
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+NO_TRAFFIC_OF_ITS_OWN = ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+NAME = "<img src=x onerror=alert(1)> & co"
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def served(sim, bench_path, tmp_path):
+    with daemon(home := Home.at(tmp_path), bench_path, "127.0.0.1", 0) as url, Client.find(home) as client:
+        yield url, client
+
+
+@pytest.fixture
+def page(served):
+    """Fails the test on any console error, dialogue or request to another host."""
+    wrong, url = [], served[0]
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=CHROMIUM, args=NO_TRAFFIC_OF_ITS_OWN).new_context()
+        context.set_default_timeout(60_000)
+        context.on("console", lambda message: message.type == "error" and wrong.append(message.text))
+        context.on("weberror", lambda error: wrong.append(error.error))
+        context.on("dialog", lambda dialog: wrong.append(dialog.message) or dialog.dismiss())
+        context.on("request", lambda request: request.url.startswith((f"{url}/", "data:")) or wrong.append(request.url))
+        yield context.new_page()
+    assert wrong == []
+
+
+def log_in(page, served, role):
+    page.goto(served[0])
+    page.get_by_label("Token").fill(served[1].admin.issue_token(role, role).token)
+    press(page, "Log in")
+    expect(page.get_by_role("status")).to_have_text("RF off")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def test_an_operator_submits_a_campaign_watches_it_fill_stops_it_and_opens_the_report(sim, served, page):
+    log_in(page, served, "operator")
+    page.get_by_role("link", name="New campaign").first.click()
+    page.get_by_label("Name").fill(NAME)
+    page.get_by_role("combobox", name="Radar").select_option("file")
+    page.get_by_label("Radar file").set_input_files(ROOT / "examples" / "small_radar.toml")
+    page.get_by_label("Frequency step").fill("2 MHz")
+    press(page, "Dry run")
+    expect(page.get_by_text("4808, and")).to_be_visible()
+    press(page, "Start the run")
+    expect(page.get_by_role("heading", name=NAME)).to_be_visible()
+    expect(page.get_by_role("status")).to_have_text("RF live")
+    grid = page.locator("canvas.map")
+    early = eventually(lambda: int(grid.get_attribute("data-cells") or 0))
+    eventually(lambda: int(grid.get_attribute("data-cells")) > early + 40)
+    press(page, "STOP")
+    expect(page.get_by_role("status")).to_have_text("RF off")
+    expect(page.get_by_text("Emergency stop, latched")).to_be_visible()
+    expect(page.locator(".badge.stopped")).to_be_visible()
+    assert rf_off(sim)
+    run = served[1].run(1)
+    expect(grid).to_have_attribute("data-cells", str(run.points_done))
+    grid.click(position={"x": 52, "y": 10})
+    expect(page.get_by_text("ISR 25 dB")).to_be_visible()
+    assert page.get_by_alt_text("The disturbed image").evaluate("image => image.naturalWidth") == 96
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Report").click()
+    expect(opened.value.get_by_role("heading", level=1)).to_have_text(NAME)
+    expect(opened.value.get_by_text("operator operator")).to_be_visible()
+
+
+def test_every_page_shows_its_data_and_a_viewer_gets_no_control_but_stop(served, page):
+    url, client = served
+    campaign = fields(CW | {"frequency": [8.8e9, 9e9, 9.2e9], "isr_db": [*range(10)]}, limit=[{"min_qf": 0.9}])
+    for scene in ("harbour", "farmland"):
+        client.wait(client.submit(campaign | {"scene": scene}))
+    client.wait(client.train(TrainingRequest(population=3, iterations=1)))
+    client.schedules.add(campaign, "Asia/Tokyo", at="2999-05-06 07:08", name=NAME)
+    log_in(page, served, "viewer")
+    shown = {"": NAME, "runs": "30 / 30", "runs/1": "against a limit of 0.9", "schedules": "2999-05-06 07:08"}
+    for route, text in (shown | {"models": "90% interval", "compare": "These runs differ"}).items():
+        page.goto(f"{url}/#/{route}")
+        expect(page.get_by_text(text).first).to_be_visible()
+        assert set(page.get_by_role("button").all_inner_texts()) <= {"STOP", "CW", "Shown"}
+    page.get_by_role("link", name="Log out").click()
+    log_in(page, served, "admin")
+    page.get_by_role("link", name="Admin").click()
+    page.get_by_label("Name").fill("night-shift")
+    press(page, "Create a token")
+    expect(page.get_by_text("201 /tokens/night-shift").or_(page.get_by_text("token now"))).not_to_have_count(0)
+    page.goto(f"{url}/docs")
+    expect(page.get_by_text("/api/v1/bench/stop")).to_be_visible()
