@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from labctl.domain.choices import output_suffix
 from labctl.domain.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON value.")]
@@ -44,9 +45,8 @@ def local_time(time: datetime | None) -> str:
 
 
 def check_output(path: Path, *suffixes: str) -> None:
-    """Refuse a file that would be named for one format and hold another, or that has no folder to go in."""
-    if path.suffix and path.suffix.lower() not in suffixes:
-        raise InputError(f"{path.name}: the output must end in {' or '.join(suffixes)}")
+    """Before any work is done for it. A name with no suffix will do."""
+    output_suffix(path, "", *suffixes)
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
 

@@ -12,7 +12,7 @@ from labctl.client.bench_calls import BenchCalls
 from labctl.client.bodies import CampaignSource, campaign_body, claim, image_set_body
 from labctl.client.http import LOOPBACK_HOSTS, Http, host_of, patiently
 from labctl.client.schedule_calls import ScheduleCalls
-from labctl.domain.choices import BenchChoice, ExportFormat, Scale
+from labctl.domain.choices import BenchChoice, ExportFormat, Scale, output_suffix
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import (
     Estimate,
@@ -200,8 +200,7 @@ class Client:
 
     def save_image(self, run_id: int, index: int | None, output: Path) -> None:
         """A point's image, or with no index the reference, as .png (the scored grey) or .npy (amplitude)."""
-        if (suffix := output.suffix.lower()) not in (".png", ".npy"):
-            raise InputError(f"{output.name}: the output must end in .png or .npy")
+        suffix = output_suffix(output, ".png", ".npy")
         self._http.download(self._image_route(run_id, index, suffix), output)
 
     @staticmethod

@@ -123,7 +123,7 @@ class Hold(Document):
 class CalibrationRequest(BenchClaim):
     start_hz: Hertz | None = Field(None, ge=1e3, description="By default, that of the allowed bands, or 7 GHz")
     stop_hz: Hertz | None = Field(None, ge=1e3, description="By default, that of the allowed bands, or 11 GHz")
-    step_hz: Hertz = Field(100e6, gt=0)
+    step_hz: Hertz = Field(100e6, ge=1)
 
 
 class LossImport(BenchClaim):

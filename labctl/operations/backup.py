@@ -28,7 +28,7 @@ _CHUNK_BYTES = 2**20
 def backup(store: Store) -> Iterator[bytes]:
     """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names."""
     home = store.home.path
-    with tempfile.TemporaryDirectory(dir=home, prefix="backup-") as folder:
+    with tempfile.TemporaryDirectory(dir=home, suffix=".partial") as folder:
         snapshot = open_database(database := Path(folder) / _DATABASE)
         copy_database(store.engine, snapshot)
         snapshot.dispose()  # which folds its write-ahead log in
@@ -61,7 +61,7 @@ def restore(home: Home, archive: Path) -> Store:
         lock = file_lock(home.daemon_lock).acquire(timeout=1)
     except Timeout:
         raise ConflictError(f"a daemon serves {home.path}; stop it, or restore into another LABCTL_HOME") from None
-    with lock, tempfile.TemporaryDirectory(dir=home.path, prefix="restore-") as folder:
+    with lock, tempfile.TemporaryDirectory(dir=home.path, suffix=".partial") as folder:
         check_empty((store := Store(home)).engine)
         try:
             _unpack(archive, home.path, database := Path(folder) / _DATABASE)

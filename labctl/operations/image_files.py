@@ -5,13 +5,11 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from labctl.domain.choices import Scale
+from labctl.domain.choices import Scale, output_suffix
 from labctl.domain.errors import InputError
 from labctl.sar.images import Pixels, png_bytes, read_npy, read_pixels, resolve_scale, to_amplitude
 from labctl.scoring.grey import GreyScale
 from labctl.scoring.quality import Comparison, Scorer
-
-_IMAGE_SUFFIXES = (".npy", ".png", ".tif", ".tiff")
 
 
 def score_files(reference_path: Path, image_path: Path, scale: Scale, register: bool = True) -> Comparison:
@@ -39,8 +37,7 @@ def focus_file(raw_path: Path, radar_path: Path | None, output: Path) -> tuple[i
     from labctl.sar.focus import focus_block  # SciPy's import would double the time of `labctl score`
     from labctl.sar.profile import RadarProfile
 
-    if (suffix := output.suffix.lower()) not in _IMAGE_SUFFIXES:
-        raise InputError(f"{output.name}: the output must end in {', '.join(_IMAGE_SUFFIXES)}")
+    suffix = output_suffix(output, ".npy", ".png", ".tif", ".tiff")
     if output.exists() and output.samefile(raw_path):
         raise InputError(f"{output.name}: the image would overwrite the raw data")
     image = focus_block(

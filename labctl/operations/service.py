@@ -38,6 +38,8 @@ class Service:
         self._owner = Owner(home.path / "owners")
         self._queue_for = None if daemon else self._owner.id
         self._interrupt_orphans()
+        if daemon:
+            self.store.clear_leftovers()
         self._computing: Child | None = None
         self._compute = Dispatcher(self._compute_next)
         self._chores = [Dispatcher(self._fire_schedules)] if daemon and bench else []

@@ -1,5 +1,8 @@
 """Everything that one home holds."""
 
+import contextlib
+import shutil
+import time
 from pathlib import Path
 
 from labctl.home import Home
@@ -19,6 +22,9 @@ from labctl.store.schedules import Schedules
 from labctl.store.scoring_profiles import ScoringProfiles
 from labctl.store.tokens import Tokens
 from labctl.store.trainings import Trainings
+
+_LEFTOVERS = ("artefacts/*.partial", "cache/*.partial", "tmp*.partial")
+_DAY_S = 86400
 
 
 class Store:
@@ -40,6 +46,13 @@ class Store:
         self.artefacts = Artefacts(home.path / "artefacts")
         self.cache = ArrayCache(home.path / "cache")
         self.reserve = Reserve(home.path / "reserve")
+
+    def clear_leftovers(self) -> None:
+        """What a killed process was writing. A day is longer than any live one takes."""
+        for path in (found for pattern in _LEFTOVERS for found in self.home.path.glob(pattern)):
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime > _DAY_S:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def scpi_log(self, run_id: int) -> Path:
         return self.home.path / "logs" / f"run-{run_id}.log"

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -168,3 +169,14 @@ def test_an_emergency_stop_after_a_crash_keeps_the_run_waiting(store):
     store.runs.interrupt_orphans(lambda owner: False, "killed")
     store.runs.requeue_after_crash("sim", stopped_at)
     assert store.runs.get(run_id).status == Status.INTERRUPTED
+
+
+def test_only_old_half_written_files_are_cleared_away(store):
+    kept = store.artefacts.path(store.artefacts.put([b"whole"]))
+    old, fresh = (store.home.path / "artefacts" / f"{name}.partial" for name in ("old", "fresh"))
+    for path in (old, fresh):
+        path.touch()
+    for path in (old, kept):
+        os.utime(path, (0, 0))
+    store.clear_leftovers()
+    assert [path.exists() for path in (old, fresh, kept)] == [False, True, True]
