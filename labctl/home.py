@@ -31,6 +31,25 @@ def write_whole(path: Path, text: str) -> None:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """A line of text that outlasts the daemon."""
+
+    path: Path
+
+    def read(self) -> str | None:
+        try:
+            return self.path.read_text("utf-8")
+        except FileNotFoundError:
+            return None
+
+    def write(self, text: str | None) -> None:
+        if text:
+            write_whole(self.path, text)
+        else:
+            self.path.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
 class Home:
     path: Path
 
@@ -56,18 +75,15 @@ class Home:
     def token_file(self) -> Path:
         return self.path / "token"
 
-    def hold(self) -> str | None:
-        """The reason for a maintenance hold, which is a file so that it outlasts the daemon."""
-        try:
-            return (self.path / "hold").read_text("utf-8")
-        except FileNotFoundError:
-            return None
+    @property
+    def hold(self) -> Notice:
+        """A person's reason to start no queued run."""
+        return Notice(self.path / "hold")
 
-    def set_hold(self, reason: str | None) -> None:
-        if reason:
-            write_whole(self.path / "hold", reason)
-        else:
-            (self.path / "hold").unlink(missing_ok=True)
+    @property
+    def alarm(self) -> Notice:
+        """labctl's own, which ending a hold must not clear."""
+        return Notice(self.path / "alarm")
 
     def daemon_url(self) -> str | None:
         """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""

@@ -3,10 +3,9 @@
 from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import StreamingResponse
 
 from labctl.api.guard import cookie_name
-from labctl.api.parameters import Before, Limit, locate, sends
+from labctl.api.parameters import Before, Download, Limit, locate, sends
 from labctl.domain.access import AuditEntry, Caller, IssuedToken, Login, Token, TokenRequest
 from labctl.domain.requests import MAX_ID
 from labctl.operations.access import SESSION_LENGTH, Access
@@ -45,9 +44,10 @@ def router(service: Service, access: Access) -> APIRouter:
         response.delete_cookie(cookie_name(request))
 
     @routes.post("/tokens", status_code=201)
-    def issue_token(request: TokenRequest, response: Response) -> IssuedToken:
-        locate(response, f"/tokens/{quote(request.name)}")
-        return access.issue(request)
+    def issue_token(wanted: TokenRequest, request: Request, response: Response) -> IssuedToken:
+        locate(response, f"/tokens/{quote(wanted.name)}")
+        request.state.audit_detail = wanted.role
+        return access.issue(wanted)
 
     @routes.get("/tokens")
     def tokens() -> list[Token]:
@@ -55,7 +55,7 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.delete("/tokens/{name}")
     def revoke_token(name: str) -> Token:
-        """Its sessions and event streams end too."""
+        """Its sessions and event streams end too, and its schedules are disabled."""
         return access.revoke(name)
 
     @routes.get("/audit")
@@ -65,7 +65,6 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/backup", **sends("application/x-tar"))
     def take_backup() -> Response:
-        saved_as = {"Content-Disposition": 'attachment; filename="labctl-backup.tar"'}
-        return StreamingResponse(backup(store), headers=saved_as, media_type="application/x-tar")
+        return Download(backup(store), "labctl-backup.tar", "application/x-tar")
 
     return routes

@@ -1,8 +1,8 @@
-"""Records each request that would change something, or that takes a backup, once it has been answered."""
+"""Records each request that would change something, or that takes a backup."""
 
+import asyncio
 import logging
 
-from anyio import CancelScope, to_thread
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -11,6 +11,7 @@ from labctl.api.permissions import PREFIX, action, changes_state
 from labctl.store.audit import Audit
 
 _LONGEST_ACTION = 300
+_WAIT_S = 0.5
 _log = logging.getLogger("labctl")
 
 
@@ -23,22 +24,29 @@ class Auditing:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not (changes_state(scope["method"], scope["path"]) or scope["path"] == f"{PREFIX}/backup"):
             return await self._app(scope, receive, send)
-        result = "no answer"
+        answered = False
 
-        async def send_and_note(message: Message) -> None:
-            nonlocal result
+        async def record_and_send(message: Message) -> None:
+            nonlocal answered
             if message["type"] == "http.response.start":
-                made = Headers(raw=message["headers"]).get("location", "").removeprefix(PREFIX)
-                result = f"{message['status']} {made}".strip()
+                made, answered = Headers(raw=message["headers"]).get("location", "").removeprefix(PREFIX), True
+                await self._record(scope, str(message["status"]), made, scope["state"].get("audit_detail", ""))
             await send(message)
 
         try:
-            return await self._app(scope, receive, send_and_note)
+            return await self._app(scope, receive, record_and_send)
         finally:
-            if caller := scope.get("state", {}).get("caller"):
-                what = repr(action(scope["method"], scope["path"]))[1:-1][:_LONGEST_ACTION]
-                with CancelScope(shield=True):
-                    await to_thread.run_sync(self._add, caller.name, (scope.get("client") or [""])[0], what, result)
+            if not answered:
+                await self._record(scope, "no answer")
+
+    async def _record(self, scope: Scope, *result: str) -> None:
+        """Before the reply, so that entries are in order; but a database that is slow does not hold the reply up."""
+        # An upload does nothing until a run names it, and an import may make thousands.
+        routine = scope["path"] == f"{PREFIX}/uploads" and result[0] == "201"
+        if not routine and (caller := scope.get("state", {}).get("caller")):
+            what = repr(action(scope["method"], scope["path"]))[1:-1][:_LONGEST_ACTION]
+            entry = caller.name, (scope.get("client") or [""])[0], what, " ".join(filter(None, result))
+            await asyncio.wait([asyncio.get_running_loop().run_in_executor(None, self._add, *entry)], timeout=_WAIT_S)
 
     def _add(self, *entry: str) -> None:
         try:

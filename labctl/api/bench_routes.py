@@ -29,11 +29,16 @@ def router(service: Service) -> APIRouter:
     @routes.put("/hold", status_code=204)
     def hold(request: Hold) -> None:
         """A maintenance hold: no queued run starts."""
-        service.hold(request.reason)
+        service.post(store.home.hold, request.reason)
 
     @routes.delete("/hold", status_code=204)
     def release() -> None:
-        service.hold(None)
+        service.post(store.home.hold, None)
+
+    @routes.delete("/alarm", status_code=204)
+    def clear_alarm() -> None:
+        """Let queued runs start, although a reference has failed."""
+        service.post(store.home.alarm, None)
 
     @routes.post("/off")
     def off() -> BenchState:

@@ -1,6 +1,6 @@
 """Saved campaigns and schedules. Their code is slow to import, so it waits for its first request."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from labctl.api.parameters import Operator, locate
 from labctl.domain.records import SavedCampaign, Schedule
@@ -42,13 +42,16 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/schedules")
     def schedules() -> list[Schedule]:
-        return store.schedules.all()
+        return service.schedules()
 
     @routes.patch("/schedules/{schedule_id}")
-    def change_schedule(schedule_id: int, change: ScheduleChange) -> Schedule:
+    def change_schedule(schedule_id: int, change: ScheduleChange, operator: Operator, request: Request) -> Schedule:
+        """Enabling one makes it the caller's, and moves it to this bench."""
         from labctl.operations import scheduling
 
-        return scheduling.set_enabled(store, schedule_id, change.enabled)
+        request.state.audit_detail = "enabled" if change.enabled else "disabled"
+        bench = service.bench.address if service.bench else None
+        return scheduling.set_enabled(store, schedule_id, change.enabled, operator, bench)
 
     @routes.delete("/schedules/{schedule_id}", status_code=204)
     def delete_schedule(schedule_id: int) -> None:

@@ -50,7 +50,8 @@ def router(service: Service, access: Access) -> APIRouter:
             return time.monotonic() < deadline and not service.closing and caller_of(request, access) is not None
 
         service.feed.refresh()
-        stream = _stream(service.feed, service.feed.latest_event_id if start is None else start, goes_on)
+        latest = service.feed.latest_event_id  # which after a restore may be behind the client's
+        stream = _stream(service.feed, latest if start is None else min(start, latest), goes_on)
         return StreamingResponse(stream, headers={"X-Accel-Buffering": "no"}, media_type="text/event-stream")
 
     @routes.get("/metrics", **sends("text/plain"))

@@ -1,10 +1,13 @@
 """What several groups of routes share."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Generator, Iterator
 from typing import Annotated, Any
 
 from anyio import from_thread
 from fastapi import Depends, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from labctl.api.permissions import PREFIX
 from labctl.domain.requests import MAX_ID
@@ -45,3 +48,17 @@ def body_chunks(request: Request) -> Iterator[bytes]:
         return await anext(stream, None)
 
     return iter(lambda: from_thread.run(next_chunk), None)
+
+
+class Download(StreamingResponse):
+    """A file that is made as it is sent. What that needs is freed at once if the client goes."""
+
+    def __init__(self, chunks: Generator[bytes, None, None], name: str, media_type: str) -> None:
+        super().__init__(
+            chunks, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=media_type
+        )
+        self._chunks = chunks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with contextlib.closing(self._chunks):
+            await super().__call__(scope, receive, send)

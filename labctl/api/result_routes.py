@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from pydantic import Field
 
-from labctl.api.parameters import Index, sends
+from labctl.api.parameters import Download, Index, sends
 from labctl.domain.choices import ExportFormat
 from labctl.domain.errors import NotFoundError
 from labctl.domain.records import Judgement, Profile, ReferenceCapture, SarPoint
@@ -70,8 +70,7 @@ def router(service: Service) -> APIRouter:
     def export(run_id: int, form: ExportFormat, wanted: Annotated[ExportFilter, Query()]) -> Response:
         rows = results.sar_points(store, run_id, PointFilter(profile=wanted.profile) if wanted.untested else wanted)
         rows = results.with_untested(store, run_id, rows) if wanted.untested else rows
-        saved_as = {"Content-Disposition": f'attachment; filename="run-{run_id}.{form}"'}
-        return StreamingResponse(exports.export(rows, form), headers=saved_as, media_type=exports.MEDIA_TYPES[form])
+        return Download(exports.export(rows, form), f"run-{run_id}.{form}", exports.MEDIA_TYPES[form])
 
     @routes.get("/report.html", **sends("text/html"))
     def report(run_id: int) -> Response:

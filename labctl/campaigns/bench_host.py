@@ -68,7 +68,9 @@ class BenchHost:
     def state(self) -> BenchState:
         return BenchState(
             rf="live" if self._activity else "unconfirmed" if self.problems else "off",
-            hold=self._store.home.hold(),
+            hold=self._store.home.hold.read(),
+            alarm=self._store.home.alarm.read(),
+            holding=self._worker.holding if self._activity else None,
             quiet=self._quiet(),
             own_simulator=self._own_simulator,
             resources={role: entry.resource for role, entry in self.file.instruments.by_role.items()},
@@ -85,7 +87,9 @@ class BenchHost:
             return "an emergency stop is latched; `labctl rearm` clears it"
         if self._worker.unsafe:
             return "RF is not confirmed off"
-        if hold := self._store.home.hold():
+        if alarm := self._store.home.alarm.read():
+            return f"{alarm}; resume that run, or give `labctl bench release --alarm`"
+        if hold := self._store.home.hold.read():
             return f"{hold}; `labctl bench release` ends that"
         if self._shared and (paused := self._store.runs.first_with(self.address, Status.PAUSED)):
             return f"run {paused} is paused; resume or cancel it"
@@ -94,7 +98,9 @@ class BenchHost:
     def start_manual(self, add: Callable[[], int], timeout_s: float) -> int:
         """`add` queues the run. It never waits there, since its RF would come on after the operator had left."""
         with self._exclusive():
-            waiting = self._shared and self._store.runs.first_with(self.address, Status.QUEUED)
+            waiting = self._shared and self._store.runs.first_with(
+                self.address, Status.QUEUED, scheduled_too=not self._quiet()
+            )
             if reason := self.held() or (waiting and f"run {waiting} is queued"):
                 raise ConflictError(f"the bench is not free: {reason}")
             self._manual_timeouts_s[run_id := add()] = timeout_s

@@ -4,26 +4,31 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from labctl.campaigns.values import MAX_POINTS, swept
+from labctl.campaigns.values import MAX_POINTS, count, swept
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
-from labctl.domain.interference import Interference
+from labctl.domain.interference import MAX_ISR_DB, Interference
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Hertz, Seconds, format_hz
 from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import SIGNALS, signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
 
 MAX_WAVEFORMS = 1000
-MAX_ISR_DB = 150
 MAX_REPEATS = 1000
+_AXES = {"frequency": FREQUENCY, "isr_db": RATIO, "bandwidth": FREQUENCY, "period": TIME}
 
 
 SignalName = Annotated[str, BeforeValidator(lambda text: signal_named(text).name)]
+
+
+def _check_points(points: int) -> None:
+    if points > MAX_POINTS:
+        raise ValueError(f"sweep: {points:,} points are past the limit of {MAX_POINTS:,}; split the campaign")
 
 
 class Sweep(Document):
@@ -111,16 +116,25 @@ class Campaign(Document):
     sweeps: tuple[Sweep, ...] = Field(alias="sweep", max_length=10_000)
     limits: tuple[Limit, ...] = Field((), alias="limit", max_length=100)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _check_size_unexpanded(cls, fields: Any) -> Any:
+        """A few kilobytes of ranges could otherwise take gigabytes."""
+        sweeps = fields.get("sweep") if isinstance(fields, dict) else None
+        tables = [table for table in sweeps if isinstance(table, dict)] if isinstance(sweeps, list | tuple) else []
+        _check_points(sum(math.prod(count(table.get(name), kind) for name, kind in _AXES.items()) for table in tables))
+        return fields
+
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if not self.sweeps:
             raise ValueError("sweep: give at least one [[sweep]] table")
-        if self.points > MAX_POINTS:
-            raise ValueError(f"sweep: {self.points:,} points are past the limit of {MAX_POINTS:,}; split the campaign")
+        _check_points(self.points)
         if (waveforms := sum(sweep.waveforms for sweep in self.sweeps)) > MAX_WAVEFORMS:
             raise ValueError(f"sweep: {waveforms:,} bandwidths and periods are past the limit of {MAX_WAVEFORMS:,}")
+        weakest = [(sweep, min(sweep.isr_db)) for sweep in self.sweeps]
         for number, limit in enumerate(self.limits, 1):
-            if not any(limit.covers(s.signal, hz, min(s.isr_db)) for s in self.sweeps for hz in s.frequency_hz):
+            if not any(limit.covers(s.signal, hz, isr_db) for s, isr_db in weakest for hz in s.frequency_hz):
                 raise ValueError(f"limit[{number}]: no point of the campaign lies within it; check its units")
         return self
 

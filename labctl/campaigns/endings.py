@@ -6,7 +6,7 @@ from labctl.domain.states import Status
 from labctl.store.store import Store
 
 
-def drift_hold(run_id: int) -> str:
+def drift_alarm(run_id: int) -> str:
     return f"a reference of run {run_id} failed, so the radar may be harmed"
 
 
@@ -21,8 +21,8 @@ class Ending(Record):
             store.reserve.release()  # the disk may be full
         if (run := store.runs.detail(run_id)).status != Status.RUNNING:
             return
-        if self.drifted and training_owner is None and not store.home.hold():  # a daemon would go on to its next run
-            store.home.set_hold(drift_hold(run_id))
+        if self.drifted and training_owner is None:  # a daemon would go on to its next run
+            store.home.alarm.write(drift_alarm(run_id))
         judgement = judge(store, run.model_copy(update={"status": self.status}))
         verdict = judgement.verdict if judgement else None
         if self.status == Status.FINISHED:

@@ -23,7 +23,7 @@ Answer = Callable[[ManualState | InputError], None]
 
 
 class Commands(Protocol):
-    def __call__(self, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
+    def __call__(self, held: Interference, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
         """The next, or None if there is none in time."""
 
 
@@ -33,7 +33,7 @@ def manual(store: Store, bench: Bench, run_id: int, plan: Plan, commands: Comman
     read_back_dbm, ending = bench.hold(stimulus := next(plan.stimuli())), ""
     while True:
         bench.rig.observer.expect(timeout_s)
-        if not (received := commands(timeout_s)):
+        if not (received := commands(stimulus.setting, timeout_s)):
             bench.rig.emitters.check_running()
             ending = f"RF went off after {timeout_s:g} s with no command"
             break

@@ -16,6 +16,7 @@ from labctl.campaigns.manual import Answer, manual
 from labctl.campaigns.runner import sweep
 from labctl.campaigns.set_up import losses_of, set_up
 from labctl.domain.errors import BenchError, InputError, LabctlError
+from labctl.domain.interference import Interference
 from labctl.domain.records import ManualState
 from labctl.domain.requests import ManualCommand
 from labctl.domain.states import Status
@@ -60,7 +61,8 @@ class Task:
         self._commands.put(None)
         return problems
 
-    def _next_command(self, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
+    def _next_command(self, held: Interference, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
+        self._send({"holding": str(held)})
         try:
             message = self._commands.get(timeout=timeout_s)
         except queue.Empty:

@@ -34,7 +34,23 @@ def swept(dimension: Dimension) -> BeforeValidator:
     return BeforeValidator(expand, json_schema_input_type=one | Range | list[one | Range])  # type: ignore[valid-type]
 
 
+def count(value: object, dimension: Dimension) -> int:
+    """How many values it would expand to, found without expanding it. One that is wrong counts as 1."""
+    total = 0
+    for part in value if isinstance(value, list | tuple) else [value]:
+        try:
+            total += _steps(part, dimension)[3] + 1 if isinstance(part, dict) else 1
+        except ValueError:
+            total += 1
+    return max(total, 1)
+
+
 def _range(fields: dict[str, object], dimension: Dimension) -> list[float]:
+    start, stop, step, steps = _steps(fields, dimension)
+    return [float(start + k * step.copy_sign(stop - start)) for k in range(steps)] + [float(stop)]
+
+
+def _steps(fields: dict[str, object], dimension: Dimension) -> tuple[Decimal, Decimal, Decimal, int]:
     if fields.keys() != Range.model_fields.keys():
         raise ValueError(f"a range has start, stop and step; this has {', '.join(fields) or 'nothing'}")
     # Decimal arithmetic, so that 0.1 + 0.2 is the same setting as 0.3.
@@ -50,4 +66,4 @@ def _range(fields: dict[str, object], dimension: Dimension) -> list[float]:
         raise ValueError(
             f"a step of {fields['step']} does not land on the stop of {fields['stop']}; both ends are included"
         )
-    return [float(start + k * step.copy_sign(stop - start)) for k in range(round(steps))] + [float(stop)]
+    return start, stop, step, round(steps)

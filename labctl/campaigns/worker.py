@@ -117,7 +117,7 @@ class _Worker:
         self._unsafe = unsafe
         if not unsafe:
             self._watchdog.stand_down()
-        self._parent.send({"problems": problems, "unsafe": unsafe})
+        self._parent.send({"problems": problems, "unsafe": unsafe, "holding": None})
 
     def _begin(self, request: Message, log: ScpiLog) -> Task:
         roles = calibration.ROLES if request["do"] == "calibrate" else SWEEP_ROLES

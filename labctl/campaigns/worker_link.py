@@ -21,6 +21,7 @@ class WorkerLink(Child):
         super().__init__("labctl.campaigns.worker", str(home.path))
         self.problems: list[str] = []  # why RF could not be confirmed off, when last tried
         self.unsafe = False  # and it may be on, since the worker had switched it on
+        self.holding: str | None = None
         self.progress: tuple[int, int] | None = None
         self._ids, self._lock = itertools.count(), threading.Lock()
         self._waiting: dict[int, Future[Message]] = {}
@@ -53,6 +54,7 @@ class WorkerLink(Child):
     def _listen(self) -> None:
         while message := self.receive():
             self.problems, self.unsafe = message.get("problems", self.problems), message.get("unsafe", self.unsafe)
+            self.holding = message.get("holding", self.holding)
             self.progress = tuple(message["progress"]) if "progress" in message else None
             with self._lock:
                 if reply := self._waiting.pop(message.get("id", -1), None):

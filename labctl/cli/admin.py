@@ -48,10 +48,10 @@ def list_all(as_json: Json = False) -> None:
 
 @tokens.command()
 def revoke(name: str, as_json: Json = False) -> None:
-    """End a token and its browser sessions."""
+    """End a token and its browser sessions, and disable its schedules."""
     with connect() as client:
         revoked = client.admin.revoke_token(name)
-    out.show(as_json, revoked, f"{name} is revoked.")
+    out.show(as_json, revoked, f"{name} is revoked, and any schedules that it made are disabled.")
 
 
 def audit(limit: Annotated[int, typer.Option(help="How many of the latest.")] = 50, as_json: Json = False) -> None:

@@ -111,11 +111,15 @@ def hold(reason: Annotated[str, typer.Argument()] = "an operator holds the bench
 
 
 @app.command()
-def release(as_json: Json = False) -> None:
+def release(
+    alarm: Annotated[bool, typer.Option("--alarm", help="Instead, the alarm that a failed reference raised.")] = False,
+    as_json: Json = False,
+) -> None:
     """End a hold."""
     with connect() as client:
-        client.bench.release()
-    out.show(as_json, {"hold": None}, "The hold is ended.")
+        client.bench.release(alarm=alarm)
+        held = (bench := client.live().bench) and bench.held
+    out.show(as_json, {"held": held}, f"No queued run starts yet, because {held}." if held else "It is ended.")
 
 
 @app.command()
@@ -142,7 +146,7 @@ def _check_ready(state: BenchState) -> None:
 def _while_recabled(client: Client, work: Callable[[], T], *, ask: bool) -> T:
     """The queue stays held until the operator says that the radar is back. An earlier hold is left as it is."""
     _check_ready(state := client.bench.state())
-    release = client.bench.release if state.hold in (None, _CALIBRATING) else lambda: None
+    release: Callable[[], None] = client.bench.release if state.hold in (None, _CALIBRATING) else lambda: None
     client.bench.hold(state.hold or _CALIBRATING)
     try:
         _check_ready(client.bench.off())  # a run may have started just before the hold, or a hand switched RF on

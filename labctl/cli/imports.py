@@ -24,9 +24,10 @@ def import_images(
 ) -> None:
     """Score a set of images that were captured elsewhere, as a run."""
     with connect() as client:
-        see_through(
-            client, client.import_images(table, reference, radar, name=name, scale=scale, retrain=retrain), as_json
-        )
+        run = client.import_images(table, reference, radar, name=name, scale=scale, retrain=retrain)
+        if not run.status.active:
+            out.note(f"These files were imported before, as run {run.id}.")
+        see_through(client, run, as_json)
 
 
 def rescore(

@@ -54,6 +54,8 @@ def run(
             estimate = client.dry_run(campaign, choice, scheduled=scheduled)
         out.show(as_json, estimate, _describe_estimate(estimate))
         return
+    if junit and not wait:
+        raise InputError("--junit needs the run's end; leave out --no-wait, or use `labctl verdict` later")
     if junit:
         out.check_output(junit, ".xml")
     with connect(choice) if wait else require_daemon() as client:

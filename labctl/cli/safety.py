@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from labctl.cli.connection import BenchFile, connect
-from labctl.cli.output import Json, note, show
+from labctl.cli.output import Json, show
 from labctl.domain.errors import LabctlError
 
 if TYPE_CHECKING:
@@ -68,9 +68,11 @@ def _stop_remotely() -> StopResult:
         with connect() as client:
             return client.bench.stop()
     except LabctlError as error:
-        note(f"{error}. Stopping this computer's own bench.")
-        here = _stop_here(None)
-        return here if here.confirmed_off else here.model_copy(update={"problems": [*here.problems, str(error)]})
+        here = _stop_here(None)  # which is the daemon's own bench, if this is its computer
+        done = f"this computer's own stop is latched{', and its last bench is off' if here.confirmed_off else ''}"
+        raise LabctlError(
+            "; ".join([f"RF MAY STILL BE ON: the daemon was NOT stopped: {error}", done, *here.problems])
+        ) from None
 
 
 def _stop_here(bench: Path | None) -> StopResult:

@@ -57,7 +57,7 @@ def list_all(as_json: Json = False) -> None:
 
 @app.command()
 def enable(schedule_id: ScheduleId, as_json: Json = False) -> None:
-    """Let a schedule fire again."""
+    """Let a schedule fire again, on the daemon's present bench."""
     _set_enabled(schedule_id, True, as_json)
 
 
@@ -85,13 +85,9 @@ def _describe(schedules: Sequence[Schedule]) -> str:
     from zoneinfo import ZoneInfo
 
     def next_time(s: Schedule) -> str:
-        return (
-            "disabled"
-            if not s.enabled
-            else f"{s.next_at.astimezone(ZoneInfo(s.timezone)):%a %F %R}"
-            if s.next_at
-            else "-"
-        )
+        if not s.enabled or s.for_another_bench:
+            return "for another bench" if s.enabled else "disabled"
+        return f"{s.next_at.astimezone(ZoneInfo(s.timezone)):%a %F %R}" if s.next_at else "-"
 
     rows = [(s.id, s.cron or "once", s.timezone, next_time(s), s.last_outcome or "-", s.name) for s in schedules]
     return out.columns(("ID", "WHEN", "ZONE", "NEXT", "LAST", "NAME"), rows)

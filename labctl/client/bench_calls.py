@@ -30,8 +30,9 @@ class BenchCalls:
     def hold(self, reason: str) -> None:
         self._http.post("/bench/hold", {"reason": reason}, "PUT")
 
-    def release(self) -> None:
-        self._http.call("DELETE", "/bench/hold")
+    def release(self, *, alarm: bool = False) -> None:
+        """The hold, or else the alarm that a failed reference raised."""
+        self._http.call("DELETE", "/bench/alarm" if alarm else "/bench/hold")
 
     def off(self) -> BenchState:
         """At an idle bench, with no latch."""

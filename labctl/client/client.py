@@ -58,6 +58,8 @@ class Client:
     def find(cls, home: Home) -> Self | None:
         """The daemon at LABCTL_URL, or else the one that owns `home`, if there is one."""
         authority = Path(name) if (name := os.environ.get("LABCTL_CA")) else None
+        if authority and not authority.is_file():
+            raise InputError(f"LABCTL_CA: there is no file {authority}")
         if url := os.environ.get("LABCTL_URL", "").strip():
             if token := os.environ.get("LABCTL_TOKEN", "").strip():
                 return cls(url, token, authority=authority)

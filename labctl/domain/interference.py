@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from labctl.domain.quantities import format_hz
 
+MAX_ISR_DB = 150
+
 
 @dataclass(frozen=True)
 class Interference:

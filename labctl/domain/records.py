@@ -158,6 +158,8 @@ class BenchState(Record):
     stopped_at: datetime | None  # of the emergency stop that is latched
     held: str | None  # why no queued run starts
     hold: str | None  # the reason for a maintenance hold
+    alarm: str | None  # why labctl itself starts no queued run
+    holding: str | None  # the setting that manual mode has on
     quiet: bool  # no scheduled run starts now
     activity: str | None
     progress: tuple[int, int] | None  # of a calibration
@@ -215,6 +217,8 @@ class SavedCampaign(Record):
 class Schedule(Record):
     id: int
     name: str
+    bench: str
+    for_another_bench: bool = False  # so it does not fire here
     cron: str | None
     timezone: str
     grace_s: float

@@ -40,5 +40,5 @@ def instant(time: datetime, timezone: str) -> datetime:
     earlier, later = (time.replace(tzinfo=zone_named(timezone), fold=fold).astimezone(UTC) for fold in (0, 1))
     if earlier != later:
         how = "comes twice" if earlier < later else "does not exist"
-        raise ValueError(f"{time:%F %R} {how} in {timezone}, since the clocks change; add an offset, such as +01:00")
+        raise ValueError(f"{time:%F %R} {how} in {timezone}, as the clocks change; choose another, or add its offset")
     return earlier

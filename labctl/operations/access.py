@@ -30,6 +30,7 @@ def _digest(secret: str) -> str:
 class Access:
     def __init__(self, store: Store, local_token: str) -> None:
         self._tokens, self._local = store.tokens, {_digest(local_token): local_caller()}
+        self._schedules = store.schedules
         self._reloading = threading.Lock()
         self._reload()
 
@@ -61,6 +62,10 @@ class Access:
     def revoke(self, name: str) -> Token:
         token = self._tokens.revoke(name)
         self._reload()
+        for schedule in self._schedules.all():
+            if schedule.operator == name and schedule.enabled and schedule.next_at:
+                why = f"the token {name} was revoked"
+                self._schedules.change(schedule.id, enabled=False, why=why, last_outcome=f"disabled: {why}")
         return token
 
     def _reload(self) -> None:

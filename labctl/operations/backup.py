@@ -6,7 +6,7 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from filelock import Timeout
@@ -25,7 +25,7 @@ _HOLD = "this home was restored from a backup, so its queue and schedules may be
 _CHUNK_BYTES = 2**20
 
 
-def backup(store: Store) -> Iterator[bytes]:
+def backup(store: Store) -> Generator[bytes, None, None]:
     """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names."""
     home = store.home.path
     with tempfile.TemporaryDirectory(dir=home, suffix=".partial") as folder:
@@ -68,9 +68,11 @@ def restore(home: Home, archive: Path) -> Store:
         except (tarfile.TarError, EOFError, ValueError, KeyError) as error:
             raise InputError(f"{archive.name}: is not a whole labctl backup ({error})") from None
         source = open_database(database)
-        home.set_hold(_HOLD)
+        home.hold.write(_HOLD)
         copy_database(source, store.engine)
         source.dispose()
+    for jobs in (store.runs, store.trainings):
+        jobs.interrupt_orphans(lambda owner: False, "it was in progress when the backup was taken")
     return store
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import datetime
 from typing import IO, Any, get_args
 
@@ -26,7 +26,7 @@ def _kind(annotation: Any) -> type:
 _COLUMNS = {name: _kind(field.annotation) for name, field in SarPoint.model_fields.items()}
 
 
-def export(points: Iterator[SarPoint], form: ExportFormat) -> Iterator[bytes]:
+def export(points: Iterator[SarPoint], form: ExportFormat) -> Generator[bytes, None, None]:
     chunks = iter(lambda: list(map(vars, itertools.islice(points, _ROWS_PER_CHUNK))), [])
     if form == "csv":
         yield csv_text([_COLUMNS]).encode()

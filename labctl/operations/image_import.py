@@ -10,9 +10,10 @@ from labctl.campaigns.assessment import Assessor
 from labctl.domain.choices import IMAGE_SUFFIXES
 from labctl.domain.documents import read_text
 from labctl.domain.errors import InputError
-from labctl.domain.interference import Interference
+from labctl.domain.interference import MAX_ISR_DB, Interference
+from labctl.domain.quantities import format_hz
 from labctl.domain.records import RunDetail
-from labctl.domain.requests import MAX_FILES, ImageImport, Query, TableUpload
+from labctl.domain.requests import MAX_FILES, ImageImport, Note, Query, TableUpload
 from labctl.domain.states import Origin, Outcome, Stage
 from labctl.operations.signal_queries import RadarBand, signal_of
 from labctl.operations.signal_table import SignalTable, read_signal_table
@@ -37,7 +38,12 @@ def image_names(store: Store, request: TableUpload) -> list[str]:
 def plan_import(store: Store, request: ImageImport, owner: str | None, operator: str) -> NewRun:
     """Checks all but the images themselves. The same files give the same submission, so they are not doubled."""
     table, radar = _read(store, request.table, request.source), RadarProfile.parse(request.radar, "radar")
-    _settings(table, radar)
+    offsets_hz = [abs(setting["delta_f_hz"]) for setting in _settings(table, radar)]
+    if not request.radar and min(offsets_hz) > radar.carrier_hz / 4:
+        raise InputError(
+            f"{request.source}: no row is near the default radar's {format_hz(radar.carrier_hz)}; "
+            "give a radar profile with your carrier and working_band"
+        )
     inputs = {"table": request.table, "reference": request.reference}
     for line, name in zip(table.line_names, table.texts["image"], strict=True):
         if name not in request.files:
@@ -79,12 +85,18 @@ def import_images(store: Store, run: RunDetail) -> None:
     store.runs.describe(run.id, Origin.IMPORTED, context, provenance)
     if not store.references.of_run(run.id, limit=1):
         store.references.add(run.id, NewReference(0, Stage.BEFORE, 0, artefact))
+    if table.unread:
+        store.runs.warn(run.id, f"these columns were not read: {', '.join(table.unread)[:500]}")
+    if any(setting["period_s"] and not query.period_s for setting, query in zip(settings, table.queries, strict=True)):
+        store.runs.warn(run.id, "an LFM with no period was taken to have the default of 20 us")
     store.points.commit_all(run.id, scored)
 
 
 def _read(store: Store, upload: str, source: str) -> SignalTable:
     text = read_text(upload_path(store, upload), source)
-    table = read_signal_table(text, source, image="image|file|filename|imagefile|path", note="notes?|comments?")
+    table = read_signal_table(
+        text, source, image="image|file|filename|imagefile|path", note="notes?|comments?|remarks?"
+    )
     if "image" not in table.texts:
         raise InputError(f"{source}: has no column image, naming each row's file")
     if len(table.rows) > MAX_FILES:
@@ -92,10 +104,12 @@ def _read(store: Store, upload: str, source: str) -> SignalTable:
     for line, name in zip(table.line_names, table.texts["image"], strict=True):
         if not name.lower().endswith(IMAGE_SUFFIXES):
             raise InputError(f"{line}: image: {name!r} does not end in one of {', '.join(IMAGE_SUFFIXES)}")
+    for line, note in zip(table.line_names, table.texts.get("note", ()), strict=False):
+        Note.parse({"note": note}, line)
     return table
 
 
-def _settings(table: SignalTable, radar: RadarProfile) -> list[dict[str, object]]:
+def _settings(table: SignalTable, radar: RadarProfile) -> list[dict[str, Any]]:
     band, earlier, rows = RadarBand(radar.carrier_hz, radar.working_band_hz), Counter[Interference](), []
     for line, query in zip(table.line_names, table.queries, strict=True):
         try:
@@ -109,6 +123,8 @@ def _settings(table: SignalTable, radar: RadarProfile) -> list[dict[str, object]
 
 def _setting(query: Query, band: RadarBand) -> Interference:
     delta_f_hz, overlap_hz = band.place(signal := signal_of(query), query)
+    if abs(query.isr_db) > MAX_ISR_DB:
+        raise ValueError(f"isr_db: must be within {MAX_ISR_DB} dB of 0")
     width_hz = query.bandwidth_hz or overlap_hz
     low_hz, high_hz = (edge_hz - band.carrier_hz for edge_hz in band.working_band_hz)
     inside = width_hz and low_hz < delta_f_hz - width_hz / 2 and delta_f_hz + width_hz / 2 < high_hz

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from labctl.campaigns.bench_host import BenchHost
 from labctl.campaigns.campaign_file import Campaign
-from labctl.campaigns.endings import drift_hold
+from labctl.campaigns.endings import drift_alarm
 from labctl.campaigns.set_up import check_current, losses_of
 from labctl.campaigns.worker_link import WorkerGoneError
 from labctl.domain.errors import ConflictError, InputError
@@ -21,6 +21,7 @@ from labctl.store.runs import NewRun
 from labctl.store.store import Store
 
 _POLL_S = 0.01
+_BEFORE_ANY_OTHER = 101
 
 
 class RunControl:
@@ -55,8 +56,8 @@ class RunControl:
             self._skip(run_id, set(skip))
         if not runs.requeue(run_id, self._host.address, self._queue_for):
             raise ConflictError(f"run {run_id} is {runs.get(run_id).status}, so there is nothing to resume")
-        if self._store.home.hold() == drift_hold(run_id):  # its first step is another reference
-            self._store.home.set_hold(None)
+        if self._store.home.alarm.read() == drift_alarm(run_id):  # its first step is another reference
+            self._store.home.alarm.write(None)
         self._host.wake()
         return runs.get(run_id)
 
@@ -65,7 +66,9 @@ class RunControl:
         campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
         if campaign.points != 1:
             raise InputError(f"{request.source}: sweep: manual mode holds one setting, not {campaign.points}")
-        run = NewRun(campaign.model_dump(), inputs, 0, host.address, host.owner, operator, manual=True)
+        run = NewRun(
+            campaign.model_dump(), inputs, 0, host.address, host.owner, operator, _BEFORE_ANY_OTHER, manual=True
+        )
         run_id = host.start_manual(lambda: store.runs.add(run), request.timeout_s)
         return store.runs.get(run_id)
 

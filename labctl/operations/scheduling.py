@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from labctl.campaigns.bench_host import BenchHost
 from labctl.campaigns.set_up import losses_of
@@ -23,7 +24,7 @@ def add_schedule(store: Store, host: BenchHost, request: ScheduleRequest, operat
         **request.model_dump(include={"cron", "timezone", "grace_s", "priority"}),
         name=request.name or campaign.name,
         bench=host.address,
-        campaign=campaign.model_dump(),
+        campaign=campaign.model_dump(mode="json"),
         inputs=inputs,
         points=campaign.points,
         operator=operator,
@@ -31,14 +32,16 @@ def add_schedule(store: Store, host: BenchHost, request: ScheduleRequest, operat
     )
 
 
-def set_enabled(store: Store, schedule_id: int, enabled: bool) -> Schedule:
-    """Firings that fell while it was disabled are not made up."""
+def set_enabled(store: Store, schedule_id: int, enabled: bool, operator: str, bench: str | None) -> Schedule:
+    """Whoever enables it takes it over, for this bench. Firings that it could not make meanwhile are not made up."""
     schedule = store.schedules.get(schedule_id)
-    next_at = schedule.next_at
-    if enabled and not schedule.enabled and next_at and next_at <= now():
-        next_at = next(firings(schedule.cron, schedule.timezone, now()), None) if schedule.cron else None
-        return store.schedules.change(schedule_id, enabled=True, next_at=next_at)
-    return store.schedules.change(schedule_id, enabled=enabled)
+    if not enabled:
+        return store.schedules.change(schedule_id, enabled=False)
+    values: dict[str, Any] = {"operator": operator, "bench": bench or schedule.bench}
+    dormant = not schedule.enabled or values["bench"] != schedule.bench
+    if dormant and schedule.next_at and schedule.next_at <= now():
+        values["next_at"] = next(firings(schedule.cron, schedule.timezone, now()), None) if schedule.cron else None
+    return store.schedules.change(schedule_id, enabled=True, **values)
 
 
 def _first_firing(request: ScheduleRequest) -> datetime:

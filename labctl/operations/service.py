@@ -1,5 +1,6 @@
 """A running labctl: its store, its bench if it has one, and its queues."""
 
+import logging
 import time
 from typing import TYPE_CHECKING, Self
 
@@ -7,10 +8,10 @@ from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import Live, Run, StopResult, Training
+from labctl.domain.records import Live, Run, Schedule, StopResult, Training
 from labctl.domain.requests import BenchClaim, ImageImport, TrainingRequest
 from labctl.domain.states import Origin, Status
-from labctl.home import Home
+from labctl.home import Home, Notice
 from labctl.operations.feed import Feed
 from labctl.operations.training_data import choose_runs
 from labctl.processes import Child
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 
 _HALT_WAIT_S = 30
+_log = logging.getLogger("labctl")
 
 
 class Service:
@@ -52,6 +54,8 @@ class Service:
             from labctl.campaigns import bench_host
 
             self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._wake)
+        if self.bench and daemon:
+            self._warn_of_stranded(self.bench.address)
         self.feed = Feed(self.store, self.live)
         for dispatcher in (self._compute, *self._chores):
             dispatcher.start()
@@ -73,10 +77,17 @@ class Service:
     def live(self) -> Live:
         return Live(bench=self.bench.state() if self.bench else None, runs=self.store.runs.queue())
 
-    def hold(self, reason: str | None) -> None:
-        self.store.home.set_hold(reason)
+    def post(self, notice: Notice, text: str | None) -> None:
+        """Set or end a hold or an alarm."""
+        notice.write(text)
         if self.bench:
             self.bench.wake()
+
+    def schedules(self) -> list[Schedule]:
+        return [
+            found.model_copy(update={"for_another_bench": bool(self.bench and found.bench != self.bench.address)})
+            for found in self.store.schedules.all()
+        ]
 
     def import_images(self, request: ImageImport, operator: str) -> Run:
         from labctl.operations.image_import import plan_import
@@ -153,6 +164,13 @@ class Service:
         )
         self.store.runs.interrupt_orphans(self._owner.is_alive, unsafe)
         self.store.trainings.interrupt_orphans(self._owner.is_alive, "labctl was killed during this training")
+
+    def _warn_of_stranded(self, address: str) -> None:
+        for schedule in self.schedules():
+            if schedule.for_another_bench and schedule.enabled and schedule.next_at:
+                _log.warning("schedule %s is for another bench; `labctl schedule enable` moves it here", schedule.id)
+        for run_id in self.store.runs.queued_elsewhere(address):
+            _log.warning("run %s is queued for another bench; cancel it, then resume it here", run_id)
 
     def _wake(self) -> None:
         for dispatcher in (self._compute, *self._chores):

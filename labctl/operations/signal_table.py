@@ -13,7 +13,7 @@ _FIELDS: Fields = {
     "bandwidth": ("bandwidth_hz", FREQUENCY),
     "deltaf|δf": ("delta_f_hz", FREQUENCY),
     "overlap": ("overlap_hz", FREQUENCY),
-    "period": ("period_s", TIME),
+    "(?:sweep|chirp|lfm)?period|sweeptime": ("period_s", TIME),
 }
 _EMPTY = {"", "-", "na", "n/a", "nan", "none", "null"}
 
@@ -24,6 +24,7 @@ class SignalTable:
     rows: list[list[str]]
     line_names: list[str]
     queries: list[Query]
+    unread: list[str]  # the headings that mean nothing here
     texts: dict[str, list[str]]  # the further columns that were asked for and found
 
 
@@ -31,7 +32,8 @@ def read_signal_table(text: str, source: str, **further: str) -> SignalTable:
     """`further` gives the headings that mean each further column of text."""
     fields = {**_FIELDS, **{headings: (name, None) for name, headings in further.items()}}
     found = read_table(text, source, fields, {"signal", "isr_db"}.issubset, "the columns signal and isr_db")
-    table = SignalTable(found.header, [], [], [], {})
+    read = {column.position for column in found.columns}
+    table = SignalTable(found.header, [], [], [], [h for k, h in enumerate(found.header) if h and k not in read], {})
     columns = [column for column in found.columns if column.field not in further]
     for name, cells in found.rows:
         given = [column for column in columns if cells[column.position].lower() not in _EMPTY]

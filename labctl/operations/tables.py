@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import RATIO, Dimension
@@ -13,6 +13,8 @@ from labctl.domain.quantities import RATIO, Dimension
 MAX_ROWS = 500_000
 _TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
+_THREE_DIGITS = re.compile(r"\D?[1-9]\d{0,2}([.,])\d{3}[^\d.,]*")  # after a mark that may group or be decimal
+_DECIMAL_COMMA = re.compile(r"\D?(\d+,(\d{1,2}|\d{4,})|0,\d+)[^\d.,]*")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+(e[+-]?\d+)?( ?[a-z]{1,3})?", re.IGNORECASE)
 
 # A heading, lower-cased and with only its letters and digits left, matches a key and then perhaps has a unit.
@@ -26,11 +28,16 @@ class Column:
     field: str
     dimension: Dimension | None
     unit: str
+    decimal_comma: bool = False  # other numbers in the table have one
 
     def read(self, text: str, line_name: str) -> str | float:
         if self.dimension is None:
             return text
         try:
+            if self.decimal_comma and (match := _THREE_DIGITS.fullmatch(text)):
+                if match[1] == ".":
+                    raise ValueError(f"the point in {text} is ambiguous among decimal commas; leave out any grouping")
+                text = text.replace(",", ".")
             value = self.dimension.parse(text, self.unit)
             if value and not text[-1].isalpha() and not self.unit and self.dimension is not RATIO:
                 unit = self.dimension.example.split()[1]
@@ -44,7 +51,7 @@ class Column:
 class Table:
     header: list[str]
     columns: list[Column]  # those that were recognised
-    rows: Iterator[tuple[str, list[str]]]  # each line's name for messages, and as many cells as the header has
+    rows: list[tuple[str, list[str]]]  # each line's name for messages, and as many cells as the header has
 
 
 def read_table(text: str, source: str, fields: Fields, enough: Callable[[set[str]], bool], wanted: str) -> Table:
@@ -58,7 +65,10 @@ def read_table(text: str, source: str, fields: Fields, enough: Callable[[set[str
                     raise InputError(f"{source}: the columns {' and '.join(twice)} mean the same; keep one")
                 while not cells[-1]:
                     cells.pop()
-                return Table(cells, columns, _body(_rows(text, source, separator, line), cells, source))
+                rows = list(_body(_rows(text, source, separator, line), cells, source))
+                numbers = (row[column.position] for column in columns if column.dimension for _, row in rows)
+                comma = any("," in number and _DECIMAL_COMMA.fullmatch(number) for number in numbers)
+                return Table(cells, [replace(column, decimal_comma=comma) for column in columns], rows)
     raise InputError(f"{source}: has no header row with {wanted}, split by commas, semicolons or tabs")
 
 

@@ -88,11 +88,16 @@ class Runs(Jobs):
             resumable = runs.c.status == Status.INTERRUPTED, ~runs.c.manual, runs.c.crashes < _MAX_CRASHES
             self.move(run_id, Status.QUEUED, *resumable, owner=None, verdict=None, crashes=runs.c.crashes + 1)
 
-    def first_with(self, bench: str, *statuses: Status) -> int | None:
+    def first_with(self, bench: str, *statuses: Status, scheduled_too: bool = True) -> int | None:
         with self._engine.connect() as connection:
             wanted = select(func.min(runs.c.id)).where(runs.c.bench == bench, runs.c.status.in_(statuses))
-            run_id: int | None = connection.scalar(wanted)
+            run_id: int | None = connection.scalar(wanted.where(true() if scheduled_too else ~runs.c.scheduled))
         return run_id
+
+    def queued_elsewhere(self, bench: str) -> list[int]:
+        wanted = select(runs.c.id).where(runs.c.status == Status.QUEUED, runs.c.bench.not_in([bench, IMPORTS]))
+        with self._engine.connect() as connection:
+            return list(connection.scalars(wanted))
 
     def recent(self, bench: str, count: int) -> list[RunDetail]:
         """The latest sweeps on this bench that have more than one point, latest first."""

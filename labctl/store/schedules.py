@@ -13,7 +13,7 @@ from labctl.store.events import log_event
 from labctl.store.runs import NewRun, Runs
 from labctl.store.tables import runs, schedules
 
-_FIELDS = [schedules.c[name] for name in Schedule.model_fields]
+_FIELDS = [schedules.c[name] for name in Schedule.model_fields if name in schedules.c]
 _UNFINISHED = (Status.QUEUED, Status.RUNNING, Status.PAUSED)
 
 
@@ -22,8 +22,18 @@ class Schedules:
         self._engine, self._runs = engine, run_queue
 
     def add(self, **values: Any) -> Schedule:
+        """One that is the same in every way is not added twice, so a request can be retried."""
         with self._engine.begin() as connection:
-            return Schedule(**connection.execute(insert(schedules).values(values).returning(*_FIELDS)).mappings().one())
+            alike = connection.execute(select(schedules).where(schedules.c.name == values["name"], schedules.c.enabled))
+            schedule_id = next(
+                (row["id"] for row in alike.mappings().all() if values == {k: row[k] for k in values}), None
+            )
+            if schedule_id is None:
+                schedule_id = connection.execute(
+                    insert(schedules).values(values).returning(schedules.c.id)
+                ).scalar_one()
+                log_event(connection, "schedule", schedule_id, "added", "")
+        return self.get(schedule_id)
 
     def all(self) -> list[Schedule]:
         return self._where()
@@ -36,15 +46,17 @@ class Schedules:
     def due(self, bench: str, time: datetime) -> list[Schedule]:
         return self._where(schedules.c.bench == bench, schedules.c.enabled, schedules.c.next_at <= time)
 
-    def change(self, schedule_id: int, **values: Any) -> Schedule:
+    def change(self, schedule_id: int, *, enabled: bool, why: str = "", **values: Any) -> Schedule:
         with self._engine.begin() as connection:
-            connection.execute(update(schedules).where(schedules.c.id == schedule_id).values(values))
+            connection.execute(update(schedules).where(schedules.c.id == schedule_id).values(enabled=enabled, **values))
+            log_event(connection, "schedule", schedule_id, "enabled" if enabled else "disabled", why)
         return self.get(schedule_id)
 
     def delete(self, schedule_id: int) -> None:
         deleted = delete(schedules).where(schedules.c.id == self.get(schedule_id).id)
         with self._engine.begin() as connection:
             connection.execute(deleted)
+            log_event(connection, "schedule", schedule_id, "removed", "")
 
     def fire(self, schedule: Schedule, due_at: datetime | None, missed: str | None, next_at: datetime | None) -> None:
         """Move the schedule on and queue its run together, so that no kill or rival can lose or double one."""

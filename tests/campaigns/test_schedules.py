@@ -37,7 +37,7 @@ def fired(store, start, hours):
 
 
 def kinds(store):
-    return [event.kind for event in store.events.after(0) if event.subject == "schedule"]
+    return [event.kind for event in store.events.after(0) if event.subject == "schedule" and event.kind != "added"]
 
 
 @pytest.mark.parametrize(

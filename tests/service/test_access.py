@@ -9,6 +9,8 @@ import pytest
 import trustme
 
 from labctl.api.server import Tls, daemon
+from labctl.bench.emergency import remember
+from labctl.bench.rack import Rack
 from labctl.client import Client
 from labctl.domain.errors import ConflictError, InputError, LabctlError
 from labctl.home import Home
@@ -26,6 +28,7 @@ LEAST_ROLE = {
         GET /campaigns/1, GET /schedules, GET /trainings/1, GET /models, GET /models/1, POST /predictions,
         POST /predictions/table, DELETE /session""",
     "operator": """POST /bench/rearm, PUT /bench/hold, DELETE /bench/hold, POST /bench/off, POST /bench/abort,
+        DELETE /bench/alarm,
         POST /bench/checks, POST /bench/calibrations, POST /bench/losses, POST /uploads, POST /runs, POST /estimates,
         POST /manual-runs, POST /imports, POST /imports/names, PATCH /runs/1, POST /runs/1/commands,
         POST /runs/1/cancel, POST /runs/1/pause, POST /runs/1/resume, POST /runs/1/points/1/notes,
@@ -113,7 +116,7 @@ def test_the_audit_log_says_who_did_what_and_who_was_refused(home, http, admin):
     labctl(home.path, "rearm")
     entries = [(entry.who.rpartition(" ")[2], entry.action, entry.result) for entry in admin.audit(4)]
     assert entries[::-1] == [
-        ("(local)", "POST /tokens", "201 /tokens/guest"),
+        ("(local)", "POST /tokens", "201 /tokens/guest viewer"),
         ("guest", "POST /bench/stop", "200"),
         ("guest", "POST /bench/rearm", "403"),
         ("(local)", "labctl rearm", "done"),
@@ -137,3 +140,10 @@ def test_tls_serves_other_computers_and_the_local_client_needs_no_certificate(tm
                 "/session", content=json.dumps({"token": home.token()}), headers={"Content-Type": "application/json"}
             )
             assert "Secure" in response.headers["set-cookie"]
+
+
+def test_a_remote_stop_that_is_refused_never_reports_success(home, sim, bench_path, tmp_path):
+    remember(Home.at(tmp_path), Rack.read(bench_path))
+    result = labctl(tmp_path, "stop", exits=1, LABCTL_URL=home.daemon_url(), LABCTL_TOKEN="revoked")
+    assert "the daemon was NOT stopped" in result["error"]
+    labctl(tmp_path, "rearm")

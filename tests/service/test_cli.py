@@ -17,7 +17,7 @@ def test_the_demo_does_the_main_job_in_its_own_home(tmp_path):
     result = labctl(tmp_path / "unused", "demo", "--out", tmp_path / "demo", LABCTL_URL="not even an address")
     assert result["points"] == 147
     assert result["model"]["r2"] > 0.95
-    assert (tmp_path / "demo" / "report.html").read_text("utf-8").count("data:image/png") == 10
+    assert (tmp_path / "demo" / "report.html").read_text("utf-8").count('src="data:image/png') == 13
     assert result["report"] == str(tmp_path / "demo" / "report.html")
     assert not (tmp_path / "unused").exists()
 

@@ -87,6 +87,8 @@ def test_a_failed_reference_holds_the_queue_until_its_run_is_resumed(sim, client
     harmed = client.submit(write_campaign(tmp_path, CW | {"isr_db": 25}))
     queued = client.submit(write_campaign(tmp_path))
     assert client.wait(harmed).status == "failed"
+    client.bench.hold("something else")
+    client.bench.release()
     assert "may be harmed" in client.bench.state().held and client.run(queued.id).status == "queued"
     sim.radar.set_condition("latch-up", False)
     client.resume(harmed.id)
@@ -112,6 +114,7 @@ def test_manual_mode_holds_nudges_captures_and_annotates(sim, client, tmp_path):
     with pytest.raises(InputError, match=r"limits\.radar_input"):
         client.command(run.id, ManualCommand(set={"isr_db": 70}))
     assert client.command(run.id, ManualCommand()).setting["isr_db"] == 7
+    assert client.bench.state().holding == "100 MHz noise at 9.05 GHz, ISR 7 dB"
     with pytest.raises(ConflictError, match="busy"):
         client.start_manual(CW)
     sim.source.power_cycle()

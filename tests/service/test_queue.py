@@ -19,7 +19,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.records import Live
 from labctl.home import Home
 from labctl.operations.webhook import WebhookTarget
-from tests.rig import eventually, fields
+from tests.rig import CW, eventually, fields
 
 
 @pytest.fixture
@@ -88,6 +88,7 @@ def test_a_schedule_fires_on_a_daemon_but_its_run_waits_out_the_quiet_hours(serv
         [scheduled] = eventually(client.runs)
         assert client.wait(client.submit(fields())).status == "finished"
         assert client.run(scheduled.id).status == "queued" and client.bench.state().quiet
+        assert client.wait(client.start_manual(CW, fields(), timeout_s=0.1)).status == "finished"
     bench_path.write_text(sim.bench_file())
     with serve() as client:
         assert client.wait(scheduled).status == "finished"
@@ -139,3 +140,17 @@ def test_the_webhook_is_signed_retried_and_told_after_a_restart(serve, sim, monk
             eventually(lambda: told[-1]["run"]["id"] == 2)
         hook.shutdown()
     assert [(news["run"]["id"], news["event"]["kind"]) for news in told] == [(1, "finished")] * 2 + [(2, "interrupted")]
+
+
+def test_a_schedule_is_added_once_stops_with_its_token_and_shows_when_its_bench_has_changed(serve, bench_path):
+    with serve() as client, Client(client.url, client.admin.issue_token("leaver", "operator").token) as leaver:
+        assert {leaver.schedules.add(fields(), "UTC", cron="0 0 29 2 *").id for _ in range(2)} == {1}
+        client.admin.revoke_token("leaver")
+        assert [schedule.enabled for schedule in client.schedules.all()] == [False]
+        client.schedules.set_enabled(1, True)
+    bench_path.write_text(bench_path.read_text().replace("127.0.0.1", "localhost", 1))
+    with serve() as client:
+        assert client.schedules.all()[0].for_another_bench
+        client.schedules.set_enabled(1, True)
+        assert not client.schedules.all()[0].for_another_bench
+        assert "id: 4\n" in raw(client).get("/events?follow_s=0&after=999").text  # as after a restore

@@ -115,6 +115,13 @@ def test_one_bad_image_imports_nothing_and_is_named_by_its_line(lab, tmp_path):
     (table := tmp_path / "t.csv").write_text("image,signal,frequency_hz,isr_db\na.png,cw,9e9,0\nb.png,cw,9e9,1\n")
     failed = lab.wait(lab.import_images(table, tmp_path / "clean.png"))
     assert (failed.status, failed.points_done, failed.message[:14]) == ("failed", 0, "t.csv, line 3:")
+    for row, words in (("cw,5.4e9,0", "near the default radar"), ("cw,9e9,1e9", "within 150 dB")):
+        (other := tmp_path / "other.csv").write_text(f"image,signal,frequency_hz,isr_db\na.png,{row}")
+        with pytest.raises(InputError, match=words):
+            lab.import_images(other, tmp_path / "clean.png")
+    other.write_text("image,signal,frequency_hz,bandwidth_hz,isr_db,Ramp (us)\na.png,lfm,9e9,1e8,0,5")
+    warnings = lab.wait(lab.import_images(other, tmp_path / "clean.png", retrain=False)).warnings
+    assert "Ramp (us)" in warnings[0] and "no period" in warnings[1]
     (tmp_path / "b.png").unlink()
     with pytest.raises(InputError, match=r"line 3: image: there is no file 'b\.png'"):
         lab.import_images(table, tmp_path / "clean.png")

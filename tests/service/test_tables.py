@@ -49,3 +49,10 @@ def test_a_bad_table_names_the_line_and_cause(text, message):
 
 def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers():
     assert csv_text([["=1+1", "@A1", "-2+3", "-2.5", -2.5, "-5 dB"]]) == "'=1+1,'@A1,'-2+3,-2.5,-2.5,-5 dB\n"
+
+
+def test_decimal_commas_elsewhere_in_a_table_settle_what_three_digits_mean():
+    text = "signal;frequency (GHz);bandwidth (MHz);isr\nnoise;8,925;{};2,5\n"
+    assert read_signal_table(text.format("1200"), "t").queries[0].frequency_hz == 8.925e9
+    with pytest.raises(InputError, match=r"line 2: .*the point in 1\.200 is ambiguous"):
+        read_signal_table(text.format("1.200"), "t")

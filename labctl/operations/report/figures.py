@@ -48,7 +48,12 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
     for point in points:
         if point.qf is not None:
             curves[getattr(point, by) / units[by][1]][getattr(point, against) / units[against][1]].append(point.qf)
-    axes, keys = new_axes(), spread(sorted(curves), _MAX_CURVES)
+    axes, keys, title = new_axes(), spread(sorted(curves), _MAX_CURVES), units[by][0]
+    if len(curves) > _MAX_CURVES and sum(len(curves[key]) for key in keys) < 3 * len(keys):
+        _scatter(axes, curves, title)  # settings that lie on no grid make no curves
+        keys, title = [], ""
+    elif len(keys) < len(curves):
+        title += f"\n{len(keys)} of {len(curves)}"
     for k, key in enumerate(keys):
         x = sorted(curves[key])
         colour = matplotlib.colormaps["viridis"](0.88 * (len(keys) - 1 - k) / max(2, len(keys) - 1))
@@ -63,10 +68,15 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
         axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=_MUTED, alpha=0.13, linewidth=0)
         axes.set_xlim(limits)
     axes.set(xlabel=units[against][0], ylabel="Qf", ylim=(-0.03, 1.03))
-    axes.legend(
-        title=units[by][0], loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, title_fontsize=9
-    )
+    if keys:
+        axes.legend(title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, title_fontsize=9)
     return axes
+
+
+def _scatter(axes: Axes, curves: dict[float, dict[float, list[float]]], title: str) -> None:
+    x, qf, keys = zip(*((x, fmean(qf), key) for key, curve in curves.items() for x, qf in curve.items()), strict=True)
+    dots = axes.scatter(x, qf, c=keys, s=9, linewidths=0, cmap="viridis_r", rasterized=len(x) > _MAX_MARKERS)
+    axes.figure.colorbar(dots, ax=axes, label=title)
 
 
 def reference_history(references: Sequence[ReferenceCapture], clean_qf: float, spread_qf: float) -> Axes:

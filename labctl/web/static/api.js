@@ -8,11 +8,11 @@ export function may(role) {
   return roles.indexOf(session.caller.role) >= roles.indexOf(role);
 }
 
-export async function call(method, route, body) {
+export async function call(method, route, body, headers = {}) {
   const isFile = body instanceof Blob;
   const response = await fetch(BASE + route, {
     method,
-    headers: { "X-Requested-With": "labctl", ...(isFile ? {} : { "Content-Type": "application/json" }) },
+    headers: { "X-Requested-With": "labctl", ...(isFile ? {} : { "Content-Type": "application/json" }), ...headers },
     body: isFile || body === undefined ? body : JSON.stringify(body),
   }).catch(() => {
     throw new Error("The daemon cannot be reached.");
@@ -24,7 +24,7 @@ export async function call(method, route, body) {
 }
 
 export const get = (route) => call("GET", route);
-export const post = (route, body = {}) => call("POST", route, body);
+export const post = (route, body = {}, headers = {}) => call("POST", route, body, headers);
 
 export async function pointsOf(runId, first = 0) {
   const size = 5000;

@@ -34,12 +34,14 @@ function showState() {
   const [style, text] = !live ? ["unconfirmed", "RF unknown"] : bench ? [bench.rf, RF[bench.rf]] : ["none", "No bench"];
   Object.assign(rf, { className: `rf ${style}`, textContent: bench?.own_simulator ? `${text} · simulated` : text });
   const banner = (kind, words, action) => h(`div.notice${kind}`, h("span.grow", words), may("operator") && action);
-  refill(banners, [Boolean(live || !heardAt), bench?.stopped_at, bench?.hold, bench?.held, bench?.quiet, bench?.problems], () => [
+  refill(banners, [Boolean(live || !heardAt), bench?.stopped_at, bench?.hold, bench?.alarm, bench?.holding, bench?.held, bench?.quiet, bench?.problems], () => [
     !live && heardAt > 0 && banner(".bad", "The daemon does not answer, so the state of the RF is not known."),
     bench?.problems.map((problem) => banner(".bad", `RF is not confirmed off: ${problem}`)),
     bench?.stopped_at && banner(".bad", ["Emergency stop, latched since ", when(bench.stopped_at), ". Re-arming lets queued runs start."], button("Re-arm", () => post("/bench/rearm"))),
     bench?.hold && banner("", `No queued run starts, because ${bench.hold}.`, button("Release", () => call("DELETE", "/bench/hold"))),
-    bench?.held && !bench.hold && !bench.stopped_at && banner("", `No queued run starts, because ${bench.held}.`),
+    bench?.alarm && banner(".bad", `No queued run starts, because ${bench.alarm}.`, button("Let them start", () => call("DELETE", "/bench/alarm"))),
+    bench?.holding && banner("", `Manual mode is holding ${bench.holding}.`),
+    bench?.held && !bench.hold && !bench.alarm && !bench.stopped_at && banner("", `No queued run starts, because ${bench.held}.`),
     bench?.quiet && banner("", "These are the bench's quiet hours, so scheduled runs wait."),
   ]);
 }

@@ -11,6 +11,17 @@ async function uploaded(files) {
   return Object.fromEntries(files.map((file, k) => [file.name, ids[k].id]));
 }
 
+async function textOf(file) {
+  const bytes = await file.arrayBuffer().catch(() => {
+    throw new Error(`${file.name} has changed or gone; choose it again.`);
+  });
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error(`${file.name}: is not UTF-8 text; save it with the UTF-8 encoding`);
+  }
+}
+
 function span(label, ...values) {
   const [start, stop, step] = values.map((value) => input(value));
   return {
@@ -85,7 +96,7 @@ export function filesForm() {
   element.body = async () => {
     const [file] = campaign.files;
     if (!file) throw new Error("Choose the campaign's file.");
-    const [text, files] = [await file.text(), await uploaded([...others.files])];
+    const [text, files] = [await textOf(file), await uploaded([...others.files])];
     // A browser gives no folders, so each quoted path in the campaign is matched by its last part.
     for (const [, quote, path] of text.matchAll(/(["'])([^"'\n]+)\1/g)) {
       const id = files[path.split(/[\\/]/).at(-1)];

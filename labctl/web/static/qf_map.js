@@ -39,39 +39,59 @@ function legend(pen, box, scale, marked) {
   }
 }
 
-/** `show` takes frequencies, isrs, cells by `cellKey` (each with a value or null), scale, cleanQf and chosen. */
+/** Where each setting lies. Settings on no grid, as measured ones are, become dots on linear axes. */
+function layOut({ frequencies, isrs, cells, planned }, box) {
+  const scattered = !planned && frequencies.length * isrs.length > Math.max(400, 4 * cells.size);
+  function axis(values, length, pixelsPerTick, text) {
+    if (!scattered) {
+      const places = new Map(values.map((value, k) => [value, (k + 0.5) / values.length]));
+      return { share: (value) => places.get(value), size: length / values.length, ticks: ticks(values, length / pixelsPerTick, text) };
+    }
+    const [low, span] = [values[0], values.at(-1) - values[0] || 1];
+    const share = (value) => 0.02 + (0.96 * (value - low)) / span;
+    return { share, size: 7, ticks: [0, 1, 2, 3, 4].map((k) => low + (k * span) / 4).map((value) => [share(value), text(Number(value.toPrecision(3)))]) };
+  }
+  const [x, y] = [axis(frequencies, box.width, 44, (hz) => trimmed(hz / 1e9)), axis(isrs, box.height, 20, trimmed)];
+  const centre = ({ frequency_hz, isr_db }) => [box.left + x.share(frequency_hz) * box.width, box.top + (1 - y.share(isr_db)) * box.height];
+  return { x, y, centre, scattered };
+}
+
+/** `show` takes frequencies, isrs, planned, cells by `cellKey` (each with a point and a value), scale, cleanQf and chosen. */
 export function qfMap(onPick) {
-  let data = null;
+  let [data, layout] = [null, null];
   const canvas = plotCanvas(".map", "Qf over frequency and ISR", 62, (pen, box) => {
     if (!data?.frequencies.length) return;
-    const [width, height] = [box.width / data.frequencies.length, box.height / data.isrs.length];
-    const gap = Math.min(width, height) > 8 ? 1 : -0.4;
-    let outline = null;
-    data.frequencies.forEach((frequency, column) => data.isrs.forEach((isr, row) => {
-      const cell = data.cells.get(cellKey(frequency, isr));
-      const area = [box.left + column * width, box.top + box.height - (row + 1) * height, width - gap, height - gap];
-      pen.fillStyle = !cell ? "#edf1f4" : cell.value === null ? "#f2bcbc" : colour(data.scale, cell.value);
-      pen.fillRect(...area);
-      if (cell?.mark) {
-        Object.assign(pen, { fillStyle: cell.value === null ? INK : "#fff", textAlign: "center", textBaseline: "middle" });
-        pen.fillText(cell.mark, area[0] + width / 2, area[1] + height / 2);
-      }
-      if (cellKey(frequency, isr) === data.chosen) outline = area;
-    }));
-    for (const [strokeStyle, lineWidth] of outline ? [["#fff", 4], [INK, 2]] : []) {
-      Object.assign(pen, { strokeStyle, lineWidth }).strokeRect(...outline);
+    const { x, y, centre, scattered } = (layout = layOut(data, box));
+    const area = (cell) => [centre(cell.point)[0] - x.size / 2, centre(cell.point)[1] - y.size / 2, Math.max(1, x.size + 0.4), Math.max(1, y.size + 0.4)];
+    Object.assign(pen, { fillStyle: "#edf1f4", textAlign: "center", textBaseline: "middle" }).fillRect(box.left, box.top, box.width, box.height);
+    for (const cell of data.cells.values()) {
+      pen.fillStyle = cell.value === null ? "#f2bcbc" : colour(data.scale, cell.value);
+      pen.fillRect(...area(cell));
+      if (cell.mark) Object.assign(pen, { fillStyle: cell.value === null ? INK : "#fff" }).fillText(cell.mark, ...centre(cell.point));
     }
-    const across = ticks(data.frequencies, box.width / 44, (hz) => trimmed(hz / 1e9));
-    axes(pen, box, "Frequency (GHz)", across, "ISR (dB)", ticks(data.isrs, box.height / 20, trimmed));
+    if (!scattered && Math.min(x.size, y.size) > 8) {
+      pen.fillStyle = "#fff";
+      data.frequencies.forEach((_, k) => pen.fillRect(box.left + (k + 1) * x.size - 0.5, box.top, 1, box.height + 1));
+      data.isrs.forEach((_, k) => pen.fillRect(box.left, box.top + (k + 1) * y.size - 0.5, box.width, 1));
+    }
+    const chosen = data.cells.get(data.chosen);
+    for (const [strokeStyle, lineWidth] of chosen ? [["#fff", 4], [INK, 2]] : []) {
+      Object.assign(pen, { strokeStyle, lineWidth }).strokeRect(...area(chosen));
+    }
+    axes(pen, box, "Frequency (GHz)", x.ticks, "ISR (dB)", y.ticks);
     legend(pen, box, data.scale, data.cleanQf);
   });
+  /** The nearest within reach, so that a very thin cell can be hit too. */
   function cellAt({ offsetX, offsetY }) {
-    if (!data || !canvas.box) return undefined;
-    const { left, top, width, height } = canvas.box;
-    const frequency = data.frequencies[Math.floor(((offsetX - left) / width) * data.frequencies.length)];
-    return data.cells.get(cellKey(frequency, data.isrs[Math.floor((1 - (offsetY - top) / height) * data.isrs.length)]));
+    let [nearest, least] = [undefined, 1];
+    for (const cell of layout ? data.cells.values() : []) {
+      const [x, y] = layout.centre(cell.point);
+      const distance = Math.max(Math.abs(x - offsetX) / Math.max(4, layout.x.size / 2), Math.abs(y - offsetY) / Math.max(4, layout.y.size / 2));
+      if (distance <= least) [nearest, least] = [cell, distance];
+    }
+    return nearest;
   }
-  canvas.onclick = (event) => cellAt(event) && onPick(cellAt(event));
+  canvas.onclick = (event) => [cellAt(event)].filter(Boolean).forEach(onPick);
   canvas.onmousemove = (event) => (canvas.title = cellAt(event)?.value?.toFixed(3) ?? "");
   canvas.show = (shown) => {
     data = shown;

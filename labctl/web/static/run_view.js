@@ -111,6 +111,7 @@ export async function runView(runId, title = "h1") {
       frequencies: rising(group.frequencies),
       isrs: rising(group.isrs),
       cells: group.cells,
+      planned: Boolean(detail.campaign.sweep) && !run.manual,
       scale: QF_SCALE,
       cleanQf: run.clean_qf,
       chosen: picked && cellKey(picked.frequency_hz, picked.isr_db),
@@ -152,6 +153,8 @@ export async function runView(runId, title = "h1") {
     onLive(live) {
       const now = live.runs.find((other) => other.id === runId);
       if (now && JSON.stringify(now) !== JSON.stringify(run)) load(now, now.points_done < run.points_done).catch(complain);
+      // Its end may have been missed, as when the daemon was away.
+      if (!now && isActive(run) && !loading) get(`/runs/${runId}`).then((latest) => load(latest, true)).catch(complain);
     },
     async onEvent(event) {
       if (event.subject === "run" && event.subject_id === runId) await load(await get(`/runs/${runId}`), true);

@@ -18,7 +18,7 @@ export async function benchPage() {
 
   const loadSchedules = async () => fill(schedules, scheduleTable(await get("/schedules")));
   const recent = await get("/runs?limit=50");
-  const latest = recent.find((run) => run.started_at) ?? recent[0];
+  const latest = recent.find((run) => run.started_at && run.origin !== "imported") ?? recent[0];
   const first = h("p.empty", "Nothing has been measured yet. ", may("operator") && link("#/new", "Start a campaign."));
   await Promise.all([latest ? watch(latest.id) : fill(current, card("No runs", first)), loadSchedules()]);
 
@@ -26,7 +26,7 @@ export async function benchPage() {
     const top = Math.min(100, Math.max(...all.map((other) => other.priority)) + 1);
     const raise = may("operator") && run.status === "queued" && all.slice(0, position).some((r) => r.status === "queued");
     const actions = [raise && button("Run next", () => call("PATCH", `/runs/${run.id}`, { priority: top }), ".small"), runActions(run, ".small")];
-    return [run.id, link(`#/runs/${run.id}`, run.name), badge(run.status), run.points_total, run.priority, h("div.row", actions)];
+    return [run.id, link(`#/runs/${run.id}`, run.name), badge(run.status), run.manual ? "Manual" : run.points_total, run.manual ? "" : run.priority, h("div.row", actions)];
   }
 
   return {
@@ -40,13 +40,14 @@ export async function benchPage() {
       refill(queue, state, () => table(["Run", "Name", "Status", "Points", "Priority", ""], live.runs.map(queueRow), "The queue is empty."));
       const canHold = may("operator") && live.bench && !live.bench.hold;
       refill(holding, canHold, () => canHold && button("Hold for maintenance", () => call("PUT", "/bench/hold", { reason: "the bench is held for maintenance" })));
-      const running = live.runs.find((run) => run.status === "running");
+      const running = live.runs.find((run) => run.status === "running" && run.origin !== "imported");
       if (running) await watch(running.id);
       view?.onLive(live);
     },
     async onEvent(event) {
       if (event.subject === "schedule") await loadSchedules();
-      if (event.subject === "run" && event.kind === "running") await watch(event.subject_id);
+      const starts = event.subject === "run" && event.kind === "running";
+      if (starts && (await get(`/runs/${event.subject_id}`)).origin !== "imported") await watch(event.subject_id);
       await view?.onEvent(event);
     },
   };

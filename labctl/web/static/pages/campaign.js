@@ -23,17 +23,21 @@ export async function campaignPage() {
   const forms = { Form: fieldsForm(), File: filesForm(), ...(saved.length ? { Saved: savedForm(saved) } : {}) };
   const [tabs, holder, result] = [h("div.row"), h("div"), h("div.stack")];
   const unchecked = () => fill(result, h("p.soft", "Checks every point against the bench's limits, with no RF."));
-  let form = null;
+  // Pressing again after a lost reply then queues nothing more.
+  let [form, key] = [null, null];
+  const renewKey = () => (key = crypto.getRandomValues(new Uint32Array(4)).join("-"));
   function choose(name) {
+    renewKey();
     fill(holder, (form = forms[name]));
     fill(tabs, Object.keys(forms).map((other) => button(other, () => choose(other), other === name ? ".chosen" : "")));
     unchecked();
   }
   choose("Form");
-  holder.oninput = unchecked;
+  holder.oninput = () => (unchecked(), renewKey());
 
   const timing = select([["now", "Now"], ["at", "Once, later"], ["cron", "Repeatedly"]]);
   const [at, cron, priority] = [input("", { type: "datetime-local" }), input("0 22 * * mon-fri"), input("0", { type: "number" })];
+  priority.oninput = renewKey;
   const zone = input(Intl.DateTimeFormat().resolvedOptions().timeZone);
   const later = { at: field("At", at, ".wide"), cron: field("Minute, hour, day, month, weekday", cron, ".wide"), zone: field("Time zone", zone, ".wide") };
 
@@ -47,7 +51,7 @@ export async function campaignPage() {
   };
   const go = button("", attempt(async (body) => {
     if (timing.value === "now") {
-      location.hash = `#/runs/${(await post("/runs", { ...body, priority: priority.value })).id}`;
+      location.hash = `#/runs/${(await post("/runs", { ...body, priority: priority.value }, { "Idempotency-Key": key })).id}`;
     } else {
       const moment = timing.value === "at" ? { at: at.value } : { cron: cron.value };
       await post("/schedules", { ...body, ...moment, priority: priority.value, timezone: zone.value });
@@ -55,13 +59,16 @@ export async function campaignPage() {
     }
   }), ".primary");
   timing.onchange = () => {
-    for (const [key, element] of Object.entries(later)) element.hidden = timing.value === "now" || ![timing.value, "zone"].includes(key);
+    for (const [name, element] of Object.entries(later)) element.hidden = timing.value === "now" || ![timing.value, "zone"].includes(name);
     go.textContent = timing.value === "now" ? "Start the run" : "Add the schedule";
   };
   timing.onchange();
   const dryRun = button("Dry run", attempt(async (body) => fill(result, describe(await post("/estimates", body)))));
   const save = button("Save for later", attempt(async (body) => {
-    fill(result, h("p.notice.good", `Saved as campaign ${(await post("/campaigns", body)).id}.`));
+    saved.push(await post("/campaigns", body));
+    forms.Saved = savedForm(saved);
+    choose(Object.keys(forms).find((name) => forms[name] === form) ?? "Saved");
+    fill(result, h("p.notice.good", `Saved as campaign ${saved.at(-1).id}.`));
   }));
   return {
     element: [

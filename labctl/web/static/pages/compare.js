@@ -13,7 +13,7 @@ function changes(first, second) {
   for (const [name, { cells }] of first) {
     const pairs = [...cells].map(([key, a]) => [key, a, second.get(name)?.cells.get(key)]);
     const both = pairs.filter(([, a, b]) => a.value !== null && b && b.value !== null);
-    if (both.length) shared.set(name, new Map(both.map(([key, a, b]) => [key, { key, value: b.value - a.value, points: [a.point, b.point] }])));
+    if (both.length) shared.set(name, new Map(both.map(([key, a, b]) => [key, { key, value: b.value - a.value, point: a.point, points: [a.point, b.point] }])));
   }
   return shared;
 }
@@ -30,7 +30,7 @@ async function comparison(ids) {
   const map = qfMap((cell) => look(shown, cell));
   function look(name, cell) {
     const cells = shared.get((shown = name));
-    const settings = [...cells.values()].map((other) => other.points[0]);
+    const settings = [...cells.values()].map((other) => other.point);
     fill(tabs, waveformChooser([...shared.keys()], name, (other) => look(other, largest([...shared.get(other).values()]))));
     const [frequencies, isrs] = ["frequency_hz", "isr_db"].map((key) => rising(settings.map((point) => point[key])));
     map.show({ frequencies, isrs, cells, chosen: cell.key, scale: { ...CHANGE_SCALE, low: -reach, high: reach } });

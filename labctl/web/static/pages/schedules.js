@@ -5,12 +5,13 @@ import { when } from "../format.js";
 /** With `reload`, it has every column and the buttons. */
 export function scheduleTable(schedules, reload) {
   function row(schedule) {
-    const next = schedule.enabled ? when(schedule.next_at, schedule.timezone) : badge("disabled");
+    const active = schedule.enabled && !schedule.for_another_bench;
+    const next = active ? when(schedule.next_at, schedule.timezone) : h("span.badge.paused", schedule.enabled ? "for another bench" : "disabled");
     const brief = [schedule.name, schedule.cron ? h("code", schedule.cron) : "Once", next, schedule.timezone];
     if (!reload) return brief;
     const act = (label, method, body) => button(label, () => call(method, `/schedules/${schedule.id}`, body).then(reload), ".small");
     const remove = () => confirm(`Remove the schedule ${schedule.name}?`) && call("DELETE", `/schedules/${schedule.id}`).then(reload);
-    const actions = [act(schedule.enabled ? "Disable" : "Enable", "PATCH", { enabled: !schedule.enabled }), button("Remove", remove, ".small")];
+    const actions = [act(active ? "Disable" : "Enable here", "PATCH", { enabled: !active }), button("Remove", remove, ".small")];
     return [...brief, schedule.points, schedule.last_outcome || "–", schedule.operator, may("operator") && h("div.row", actions)];
   }
   const header = ["Name", "When", "Next", "Time zone", ...(reload ? ["Points", "Last time", "Made by", ""] : [])];
