@@ -1,0 +1,1 @@
+"""Radar cross-section: reading, calibrating, fitting and extrapolating sweeps."""
