@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+LIGHT_M_S = 299_792_458.0
+
 _QUANTITY = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*([^\d.,]*)")
 # A space always groups thousands, and so does a comma or point that comes twice.
 _GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:([ '])\d{3}(?:\1\d{3})*|([.,])\d{3}(?:\2\d{3})+)(?!\d)")

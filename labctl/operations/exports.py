@@ -8,7 +8,7 @@ from typing import IO, Any, get_args
 
 from labctl.domain.choices import ExportFormat
 from labctl.domain.records import SarPoint
-from labctl.operations.tables import csv_text
+from labctl.domain.tables import csv_text
 
 MEDIA_TYPES: dict[ExportFormat, str] = {
     "csv": "text/csv",

@@ -10,7 +10,7 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.losses import rising_losses
 from labctl.domain.quantities import FREQUENCY, RATIO, format_hz
-from labctl.operations.tables import Fields, read_table
+from labctl.domain.tables import Fields, read_table
 
 MAX_BYTES = 2**25
 _TOUCHSTONE = re.compile(r"\.(s\d+p|ts)", re.IGNORECASE)

@@ -9,9 +9,9 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.records import Model, PredictedTable, Prediction
 from labctl.domain.requests import Query
+from labctl.domain.tables import csv_text
 from labctl.operations.signal_queries import RadarBand, signal_of
 from labctl.operations.signal_table import read_signal_table
-from labctl.operations.tables import csv_text
 from labctl.predict.features import Inputs
 from labctl.predict.predictor import Predictor
 from labctl.sar.signals.waveform import SignalType

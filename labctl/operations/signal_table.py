@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME
 from labctl.domain.requests import Query
-from labctl.operations.tables import Fields, read_table
+from labctl.domain.tables import Fields, read_table
 
 _FIELDS: Fields = {
     "signal|signaltype|type": ("signal", None),

@@ -12,8 +12,6 @@ from labctl.domain.quantities import format_hz
 Reals = NDArray[np.float64]
 Echo = NDArray[np.complex128]
 
-LIGHT_M_PER_S = 299_792_458.0
-
 
 @dataclass(frozen=True)
 class Sweep:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
+from labctl.domain.quantities import LIGHT_M_S
 from labctl.sar.arrays import THREADS, Complex, Real, centred, map_row_blocks, phasor
 from labctl.sar.geometry import Axis
-from labctl.sar.profile import LIGHT_M_S, RadarProfile
+from labctl.sar.profile import RadarProfile
 
 _Screens = tuple[Complex, Complex, Complex]
 

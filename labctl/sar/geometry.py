@@ -12,8 +12,9 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from labctl.domain.errors import InputError
+from labctl.domain.quantities import LIGHT_M_S
 from labctl.sar.arrays import Real
-from labctl.sar.profile import LIGHT_M_S, RadarProfile
+from labctl.sar.profile import RadarProfile
 
 MAX_CAPTURE_SAMPLES = 2**28
 _GUARD_SAMPLES = 24

@@ -6,9 +6,17 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from labctl.domain.documents import Document
-from labctl.domain.quantities import Dbm, Hertz, Metres, MetresPerSecond, SamplesPerSecond, Seconds, format_hz
+from labctl.domain.quantities import (
+    LIGHT_M_S,
+    Dbm,
+    Hertz,
+    Metres,
+    MetresPerSecond,
+    SamplesPerSecond,
+    Seconds,
+    format_hz,
+)
 
-LIGHT_M_S = 299_792_458.0
 DEFAULT_RANGE_M = 10e3
 DEFAULT_WORKING_BANDWIDTH_HZ = 1e9
 

@@ -2,8 +2,8 @@ import pytest
 
 from labctl.domain.errors import InputError
 from labctl.domain.requests import Query
+from labctl.domain.tables import csv_text
 from labctl.operations.signal_table import read_signal_table
-from labctl.operations.tables import csv_text
 
 EXPECTED = [
     Query(signal="cw", frequency_hz=9.1e9, isr_db=2.5),
