@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 
 LIGHT_M_S = 299_792_458.0
 
+_SIMPLE = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _QUANTITY = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*([^\d.,]*)")
 # A space always groups thousands, and so does a comma or point that comes twice.
 _GROUPED_DIGITS = re.compile(r"[+-]?\d{1,3}(?:([ '])\d{3}(?:\1\d{3})*|([.,])\d{3}(?:\2\d{3})+)(?!\d)")
@@ -24,6 +25,7 @@ class Dimension:
 
     example: str
     units: dict[str, int]
+    understood: bool = False  # a table may leave its unit out, since people use no other
 
     def parse(self, value: object, bare_unit: str = "") -> float:
         """The value in the base unit, or a ValueError that says how to write it. `bare_unit` is for text with none."""
@@ -35,6 +37,8 @@ class Dimension:
         return float(number) + 0.0  # -0.0 would hash as another setting
 
     def _from_text(self, text: str, bare_unit: str) -> float | None:
+        if _SIMPLE.fullmatch(text):  # as most cells of a large table are
+            return float(f"{text}e{self._powers[bare_unit]}")
         plain = unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
         if grouped := _GROUPED_DIGITS.match(plain):
             plain = grouped[0].replace(grouped[1] or grouped[2], "") + plain[grouped.end() :]
@@ -69,7 +73,8 @@ TIME = Dimension("20 us", {"s": 0, "ms": -3, "us": -6, "ns": -9})
 LENGTH = Dimension("10 km", {"km": 3, "m": 0, "cm": -2, "mm": -3})
 SPEED = Dimension("250 m/s", {"m/s": 0, "km/s": 3})
 LEVEL = Dimension("-50 dBm", {"dBm": 0})
-RATIO = Dimension("10 dB", {"dB": 0})
+RATIO = Dimension("10 dB", {"dB": 0}, understood=True)
+SHARE = Dimension("0.8", {"%": -2}, understood=True)
 
 Hertz = Annotated[float, FREQUENCY.validator]
 SamplesPerSecond = Annotated[float, SAMPLE_RATE.validator]

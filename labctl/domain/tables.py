@@ -1,18 +1,20 @@
-"""CSV tables as people save them, and CSV that is safe to open in a spreadsheet."""
+"""Tables as people save them, and CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from labctl.domain.cells import Reading, Rows, readings
 from labctl.domain.errors import InputError
-from labctl.domain.quantities import RATIO, Dimension
+from labctl.domain.quantities import Dimension
 
 MAX_ROWS = 500_000
 _TITLE_ROWS = 50
-_SEPARATORS = ",;\t|"
+_SPELLINGS = str.maketrans("\N{GREEK SMALL LETTER MU}\N{INCREMENT}", "u\N{GREEK SMALL LETTER DELTA}")
+_BRACKETED = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
 _THREE_DIGITS = re.compile(r"\D?[1-9]\d{0,2}([.,])\d{3}[^\d.,]*")  # after a mark that may group or be decimal
 _DECIMAL_COMMA = re.compile(r"\D?(\d+,(\d{1,2}|\d{4,})|0,\d+)[^\d.,]*")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+(e[+-]?\d+)?( ?[a-z]{1,3})?", re.IGNORECASE)
@@ -29,6 +31,11 @@ class Column:
     dimension: Dimension | None
     unit: str
     decimal_comma: bool = False  # other numbers in the table have one
+    doubtful: bool = False  # its heading is one letter, or has something in brackets that is no unit
+
+    @property
+    def has_known_unit(self) -> bool:
+        return self.dimension is None or self.unit in ("", *map(str.lower, self.dimension.units))
 
     def read(self, text: str, line_name: str) -> str | float:
         if self.dimension is None:
@@ -39,7 +46,7 @@ class Column:
                     raise ValueError(f"the point in {text} is ambiguous among decimal commas; leave out any grouping")
                 text = text.replace(",", ".")
             value = self.dimension.parse(text, self.unit)
-            if value and not text[-1].isalpha() and not self.unit and self.dimension is not RATIO:
+            if value and not text[-1].isalpha() and not self.unit and not self.dimension.understood:
                 unit = self.dimension.example.split()[1]
                 raise ValueError(f'{text} has no unit; put one in the heading, as in "{self.heading} ({unit})"')
         except ValueError as error:
@@ -54,28 +61,107 @@ class Table:
     rows: list[tuple[str, list[str]]]  # each line's name for messages, and as many cells as the header has
 
 
-def read_table(text: str, source: str, fields: Fields, enough: Callable[[set[str]], bool], wanted: str) -> Table:
+@dataclass(frozen=True)
+class Layout:
+    """What a user may have to say about a table."""
+
+    sheet: str | None = None
+    columns: Sequence[str] = ()  # headings to use in place of its own, or where it has none
+
+
+def read_table(
+    content: str | bytes,
+    source: str,
+    fields: Fields,
+    enough: Callable[[set[str]], bool],
+    wanted: str,
+    layout: Layout = Layout(),  # noqa: B008
+) -> Table:
     """The header is the first row whose fields are `enough`. `wanted` describes those, for when there is none."""
-    for separator in _SEPARATORS:
-        for line, cells in itertools.islice(_rows(text, source, separator), _TITLE_ROWS):
-            columns = [column for k, cell in enumerate(cells) if (column := _column(k, cell, fields))]
-            found = [column.field for column in columns]
-            if enough(set(found)):
-                if twice := [column.heading for column in columns if found.count(column.field) > 1]:
-                    raise InputError(f"{source}: the columns {' and '.join(twice)} mean the same; keep one")
-                while not cells[-1]:
-                    cells.pop()
-                rows = list(_body(_rows(text, source, separator, line), cells, source))
-                numbers = (row[column.position] for column in columns if column.dimension for _, row in rows)
-                comma = any("," in number and _DECIMAL_COMMA.fullmatch(number) for number in numbers)
-                return Table(cells, [replace(column, decimal_comma=comma) for column in columns], rows)
-    raise InputError(f"{source}: has no header row with {wanted}, split by commas, semicolons or tabs")
+    if layout.columns and not enough({column.field for column in _columns(layout.columns, fields)}):
+        raise InputError(f"columns: must name {wanted}")
+    found: dict[str, tuple[Reading, tuple[int, list[str], list[Column]]]] = {}
+    for reading in readings(content, source, layout.sheet):
+        if reading.sheet not in found and (start := _header(reading.rows(None), fields, enough, layout.columns)):
+            found[reading.sheet] = reading, start
+    if not found:
+        raise InputError(f"{source}: has no header row with {wanted}, split by commas, semicolons or tabs")
+    if len(found) > 1:
+        raise InputError(f"{source}: the sheets {' and '.join(found)} each hold a table; choose one with --sheet")
+    [(reading, (line, header, columns))] = found.values()
+    rows = list(_body(reading.rows(line), header, source))
+    if with_units := rows and _with_unit_row(columns, rows[0][1]):
+        columns, rows = with_units, rows[1:]
+    if not rows:
+        raise InputError(f"{source}: has a header and no rows")
+    _check_columns(columns, source)
+    numbers = (row[column.position] for column in columns if column.dimension for _, row in rows)
+    comma = any("," in number and _DECIMAL_COMMA.fullmatch(number) for number in numbers)
+    return Table(header, [replace(column, decimal_comma=comma) for column in columns], rows)
 
 
-def _body(rows: Iterator[tuple[int, list[str]]], header: list[str], source: str) -> Iterator[tuple[str, list[str]]]:
+def _header(
+    rows: Rows, fields: Fields, enough: Callable[[set[str]], bool], stated: Sequence[str]
+) -> tuple[int, list[str], list[Column]] | None:
+    """The line after which the data begin, the headings, and the columns that they mean."""
+    for line, cells in itertools.islice(rows, _TITLE_ROWS):
+        columns = _columns(stated or cells, fields)
+        if stated:
+            numbers = [cell for c in columns if c.dimension for cell in cells[c.position : c.position + 1]]
+            if sum(bool(_PLAIN_NUMBER.fullmatch(cell)) for cell in numbers) > 1:
+                return line - 1, list(stated), columns
+        elif enough({column.field for column in columns}):
+            while not cells[-1]:
+                cells.pop()
+            return line, cells, columns
+    return None
+
+
+def _columns(headings: Sequence[str], fields: Fields) -> list[Column]:
+    """A doubtful heading counts only where no other column has its field."""
+    found = [column for k, heading in enumerate(headings) if (column := _column(k, heading, fields))]
+    sure = {column.field for column in found if not column.doubtful}
+    return [column for column in found if not (column.doubtful and column.field in sure)]
+
+
+def _column(position: int, heading: str, fields: Fields) -> Column | None:
+    letters, bracketed = _letters(heading), _BRACKETED.fullmatch(heading)
+    for names, (field, dimension) in fields.items():
+        units = "|".join(dimension.units).lower() if dimension else ""
+        if match := re.fullmatch(f"(?:{names})({units}|)", letters):
+            return Column(position, heading, field, dimension, match[1], doubtful=len(letters) == 1)
+    if bracketed and (column := _column(position, bracketed[1], fields)):
+        unit = column.unit or (_letters(bracketed[2]) if column.dimension else "")
+        return replace(column, heading=heading, unit=unit, doubtful=True)
+    return None
+
+
+def _letters(text: str) -> str:
+    return "".join(letter for letter in text.casefold().translate(_SPELLINGS) if letter.isalnum() or letter == "%")
+
+
+def _with_unit_row(columns: list[Column], cells: list[str]) -> list[Column] | None:
+    """For a header whose units stand in the row below it."""
+    given = {c.position: unit for c in columns if c.dimension and (unit := _letters(cells[c.position]))}
+    changed = [replace(column, unit=given.get(column.position, column.unit)) for column in columns]
+    agree = all(old.unit in ("", new.unit) for old, new in zip(columns, changed, strict=True))
+    return changed if given and agree and all(column.has_known_unit for column in changed) else None
+
+
+def _check_columns(columns: list[Column], source: str) -> None:
+    found = [column.field for column in columns]
+    if twice := [column.heading for column in columns if found.count(column.field) > 1]:
+        raise InputError(f"{source}: the columns {' and '.join(twice)} mean the same; keep one")
+    for column in columns:
+        if column.dimension and not column.has_known_unit:
+            units = ", ".join(column.dimension.units)
+            raise InputError(f"{source}: the column {column.heading} has an unknown unit; use {units}")
+
+
+def _body(rows: Rows, header: list[str], source: str) -> Iterator[tuple[str, list[str]]]:
     count = 0
     for line, cells in rows:
-        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if cells[: len(header)] == header or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         name = f"{source}, line {line}"
         if any(cells[len(header) :]):
@@ -83,29 +169,6 @@ def _body(rows: Iterator[tuple[int, list[str]]], header: list[str], source: str)
         if (count := count + 1) > MAX_ROWS:
             raise InputError(f"{source}: has more than the limit of {MAX_ROWS:,} rows")
         yield name, (cells + [""] * len(header))[: len(header)]
-    if not count:
-        raise InputError(f"{source}: has a header and no rows")
-
-
-def _rows(text: str, source: str, separator: str, header_line: int = 0) -> Iterator[tuple[int, list[str]]]:
-    """The rows after the header that are not empty, with their line numbers. Among them an open quote is an error."""
-    lines = itertools.islice(io.StringIO(text, newline=""), header_line, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=header_line > 0)
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield header_line + reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{source}: is not a CSV table ({error}); check that every quote is closed") from None
-
-
-def _column(position: int, heading: str, fields: Fields) -> Column | None:
-    letters = "".join(filter(str.isalnum, heading.casefold().replace("\N{GREEK SMALL LETTER MU}", "u")))
-    for names, (field, dimension) in fields.items():
-        units = "|".join(dimension.units).lower() if dimension else ""
-        if match := re.fullmatch(f"(?:{names})({units}|)", letters):
-            return Column(position, heading, field, dimension, match[1])
-    return None
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

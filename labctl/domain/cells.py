@@ -1,0 +1,77 @@
+"""The cells of a CSV file or of a workbook, as text."""
+
+import csv
+import io
+import itertools
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from labctl.domain.documents import decode_text
+from labctl.domain.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_MAX_UNPACKED_BYTES = 2**29
+_MAX_COLUMNS = 500
+
+Rows = Iterator[tuple[int, list[str]]]  # those that are not empty, with their line numbers
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to find rows in a file: by a separator, or in a sheet."""
+
+    sheet: str
+    rows: Callable[[int | None], Rows]  # after this line; with None, from the top and forgiving of title rows
+
+
+def readings(content: str | bytes, source: str, sheet: str | None = None) -> list[Reading]:
+    if source.lower().endswith((".xls", ".ods", ".xlsb", ".numbers")):
+        raise InputError(f"{source}: this kind of workbook cannot be read; save it as XLSX or CSV")
+    if isinstance(content, bytes) and source.lower().endswith((".xlsx", ".xlsm")):
+        sheets = _sheets(content, source)
+        if sheet is not None and sheet not in sheets:
+            raise InputError(f"sheet: {source} has no sheet {sheet!r}, only {', '.join(sheets)}")
+        return [Reading(name, partial(_sheet_rows, sheets[name], source)) for name in sheets if sheet in (None, name)]
+    if sheet is not None:
+        raise InputError(f"sheet: {source} is not an XLSX workbook")
+    text = content if isinstance(content, str) else decode_text(content, source)
+    return [Reading("", partial(_text_rows, text, source, separator)) for separator in _SEPARATORS]
+
+
+def _text_rows(text: str, source: str, separator: str, after: int | None) -> Rows:
+    lines = itertools.islice(io.StringIO(text, newline=""), after, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=after is not None)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield (after or 0) + reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{source}: is not a CSV table ({error}); check that every quote is closed") from None
+
+
+def _sheets(content: bytes, source: str) -> dict[str, Any]:
+    import openpyxl  # slow to import
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > _MAX_UNPACKED_BYTES:
+            raise InputError(f"{source}: unpacks to more than the limit of {_MAX_UNPACKED_BYTES >> 20} MiB")
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError, TypeError) as error:
+        raise InputError(f"{source}: is not an XLSX workbook ({error})") from None
+    return {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
+
+
+def _sheet_rows(sheet: Any, source: str, after: int | None) -> Rows:
+    sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
+    try:
+        for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            cells = ["" if value is None else str(value).strip() for value in row[:_MAX_COLUMNS]]
+            if line > (after or 0) and any(cells):
+                yield line, cells
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError) as error:
+        raise InputError(f"{source}: the sheet {sheet.title} is damaged ({error})") from None
