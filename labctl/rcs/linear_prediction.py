@@ -1,0 +1,96 @@
+"""Continuing a stationary echo, by autoregression and by Wiener prediction from an estimated range profile.
+
+Every function takes `echoes`, whose columns share one range profile, and continues each column by `count` rows.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, linalg, signal
+
+from labctl.rcs.sweep import Echo, Reals
+
+Continuation = tuple[Echo, Reals]  # the mean of each new sample, and the variance of each new row
+
+
+def burg(echoes: Echo, count: int, orders: tuple[int, ...]) -> Iterator[Continuation]:
+    """Burg's method, at each of some rising orders. Its models are always stable."""
+    forward, backward, taps = echoes[1:], echoes[:-1], np.ones(1, complex)
+    for order in range(1, orders[-1] + 1):
+        reflection = -2 * np.vdot(backward, forward) / (np.vdot(forward, forward) + np.vdot(backward, backward))
+        taps = np.append(taps, 0)
+        taps += reflection * taps[::-1].conj()
+        forward, backward = forward + reflection * backward, backward + reflection.conj() * forward
+        for _ in range(orders.count(order)):
+            yield _autoregression(echoes, count, taps, forward, order / len(echoes))
+        forward, backward = forward[1:], backward[:-1]
+
+
+def covariance(echoes: Echo, count: int, order: int) -> Continuation:
+    """Forward and backward least squares, with a ridge at the level of the noise. It is exact for pure tones."""
+    rows = sliding_window_view(echoes, order + 1, axis=0).reshape(-1, order + 1)
+    rows = np.vstack([rows, rows[:, ::-1].conj()])
+    triangle = np.linalg.qr(rows, mode="r")  # the normal equations would lose half the digits of a clean sweep
+    ridge = np.abs(triangle[-1, -1]) * np.sqrt(0.3 * len(rows) / (len(rows) - order))
+    triangle = np.linalg.qr(np.vstack([triangle, ridge * np.eye(order, order + 1)]), mode="r")
+    taps = np.append(-linalg.solve_triangular(triangle[:-1, :-1], triangle[:-1, -1]), 1)
+    return _autoregression(echoes, count, taps[::-1], rows @ taps, order / len(rows))
+
+
+def _autoregression(echoes: Echo, count: int, taps: Echo, residual: Echo, freedom: float) -> Continuation:
+    order, columns = len(taps) - 1, echoes.shape[1]
+    state = -signal.fftconvolve(taps[:, None], echoes[-order:], axes=0)[order:]
+    mean = signal.lfilter([1], taps, np.zeros((count, columns)), axis=0, zi=state)[0]
+    innovation = np.mean(np.abs(residual) ** 2) * (1 + freedom) / (1 - freedom)  # Akaike's final prediction error
+    return mean, innovation * np.cumsum(np.abs(signal.lfilter([1], taps, signal.unit_impulse(count))) ** 2)
+
+
+def iaa_profile(echoes: Echo) -> Reals:
+    """The power at each range, by the iterative adaptive approach (Yardibi and others 2010)."""
+    power = _flat_profile(echoes)
+    for _ in range(10):
+        matched, gain = _whitened(echoes, power)
+        power = matched / gain**2 * len(echoes) / len(power)
+    return power
+
+
+def sparse_profile(echoes: Echo) -> Reals:
+    """The same by a few steps of sparse Bayesian learning, which stop before it has fitted the noise."""
+    power = _flat_profile(echoes)
+    for _ in range(6):
+        matched, gain = _whitened(echoes, power)
+        power = power * (matched / gain) ** 0.75
+    return power
+
+
+def wiener(echoes: Echo, count: int, power: Reals, coherence: float = np.inf) -> Continuation:
+    """The Gaussian posterior. A centre keeps its amplitude for about `coherence` times the measured band."""
+    size, lag = len(echoes), np.arange(len(echoes) + count)
+    correlation = _correlation(power, len(lag)) * np.exp(-((lag / size / coherence) ** 2) / 2)
+    factor = linalg.cholesky(linalg.toeplitz(correlation[:size]), lower=True, check_finite=False)
+    across = linalg.toeplitz(correlation[size:], correlation[size:0:-1]).conj().T
+    solved = linalg.solve_triangular(factor, np.hstack([across, echoes]), lower=True, check_finite=False)
+    gain, white = solved[:, :count], solved[:, count:]
+    return gain.conj().T @ white, np.abs(correlation[0] - (np.abs(gain) ** 2).sum(axis=0))
+
+
+def _flat_profile(echoes: Echo) -> Reals:
+    ranges = fft.next_fast_len(8 * len(echoes))
+    return np.full(ranges, np.mean(np.abs(echoes) ** 2) / ranges)
+
+
+def _correlation(power: Reals, lags: int) -> Echo:
+    correlation: Echo = fft.ifft(power, norm="forward")[:lags]
+    correlation[0] *= 1 + 1e-10  # keeps it positive definite without noise
+    return correlation
+
+
+def _whitened(echoes: Echo, power: Reals) -> tuple[Reals, Reals]:
+    """|a' R^-1 y|^2 and a' R^-1 a at every range. The second follows from R^-1's first column (Gohberg-Semencul)."""
+    size = len(echoes)
+    factor = linalg.cho_factor(linalg.toeplitz(_correlation(power, size)), check_finite=False)
+    solved = linalg.cho_solve(factor, np.hstack([np.eye(size, 1), echoes]), check_finite=False)
+    spectra, ramped = fft.fft(solved.T, len(power)), fft.fft(np.arange(size) * solved[:, 0], len(power))
+    gain = np.abs(((size * spectra[0] - 2 * ramped) * spectra[0].conj()).real / solved[0, 0].real)
+    return (np.abs(spectra[1:]) ** 2).mean(axis=0), gain
