@@ -81,8 +81,8 @@ def fit_centres(frequency_hz: Reals, value: Echo, centre_m: float = 0.0) -> Cent
 
 
 def _ratio(frequency_hz: Reals, reference_hz: float) -> Reals:
-    """A sweep may start at 0 Hz, where the negative types have no value."""
-    return np.maximum(frequency_hz / reference_hz, 1e-3)
+    """A sweep may start near 0 Hz, where GTD does not hold and the negative types would grow without bound."""
+    return np.maximum(frequency_hz / reference_hz, 0.1)
 
 
 @dataclass(frozen=True)
@@ -160,9 +160,12 @@ class _Search:
         kept, inverse, weight, price = np.arange(len(fit.turns)), fit.inverse, fit.weight, self._price(fit)
         while len(kept):
             worth = np.abs(weight) ** 2 / np.abs(inverse.diagonal())
-            if not (bad := (worth < price) | (np.abs(weight) > ceiling[kept])).any():
-                break
-            k = np.argmin(np.where(bad, worth, np.inf))
+            if worth[k := worth.argmin()] >= price:
+                if (height := np.abs(weight) / ceiling[kept]).max() <= 1:
+                    break
+                # Of the tallest and the one that it depends on most, the less useful goes.
+                pair = np.argsort(np.abs(inverse[height.argmax()]) ** 2 / np.abs(inverse.diagonal()))[-2:]
+                k = pair[worth[pair].argmin()]
             column, rest = inverse[:, k] / inverse[k, k], np.arange(len(kept)) != k
             weight = (weight - column * weight[k])[rest]
             kept, inverse = kept[rest], (inverse - np.outer(column, inverse[k]))[rest][:, rest]
@@ -188,13 +191,15 @@ class _Search:
                 step = np.linalg.solve(curvature + np.diag(damping * curvature.diagonal() + 1e-15), gradient)
                 alpha = np.clip(fit.alpha + step[count:], -1, 1) if types else fit.alpha
                 if (trial := self._solve(fit.turns + step[:count], alpha)).loss < fit.loss:
-                    break
+                    trial = self._prune(trial)
+                    if (gain := fit.loss - trial.loss + self._price(fit) * (count - len(trial.turns))) > 0:
+                        break
                 if gradient @ step < self._price(fit) / 20:
                     return fit
                 damping = max(10 * damping, 0.01)
             else:
                 break
-            gain, fit, damping = fit.loss - trial.loss, self._prune(trial), damping / 10
+            fit, damping = trial, damping / 10
             if len(fit.turns) == count and gain < max(self._price(fit) / 20, 0.01 * fit.loss):
                 break
         return fit

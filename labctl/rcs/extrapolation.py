@@ -16,6 +16,7 @@ from labctl.rcs.sweep import Echo, Reals, Sweep
 
 Method = Literal["auto", "scm-ann", "gtd"]
 LARGEST_FRACTION = 2.0
+_QUANTILE = 0.93  # conformal prediction's 0.9 (n + 1) / n, for a back-test of some 30 independent samples
 _DEEPEST_FADE = math.sqrt(math.log(0.95) / math.log(0.5))  # the 5% point of Rayleigh fading, over its median
 
 
@@ -47,13 +48,19 @@ def extrapolate(
     elif method == "gtd":
         tested, forecast = _gtd(test), _gtd(task)
     else:
-        tested, forecast = _scm_ann(test, network), _scm_ann(task, network)
-    margin = forecast.spread * np.quantile(np.abs(tested.magnitude - np.abs(answer)) / (tested.spread + 1e-100), 0.9)
+        network = network or train([Sweep.at_aspect(frequency_hz, value)])
+        tested, forecast = (Forecast(network.magnitude(each), _widening(each)) for each in (test, task))
+        # It may have been trained on this very back-test, so it gets no credit there for beating the trend.
+        tested = max(tested, _gtd(test), key=lambda each: error_db(level_db(each.magnitude), answer))
+    misses = np.abs(tested.magnitude - np.abs(answer)) / (tested.spread + 1e-100)
+    margin = forecast.spread * np.quantile(misses, _QUANTILE)
     low = np.maximum(forecast.magnitude - margin, _DEEPEST_FADE * forecast.magnitude)
     tested_db, guess_db = level_db(tested.magnitude), float(np.median(level_db(test.value)))
     return Extrapolation(
         task.new_hz,
-        *map(level_db, (forecast.magnitude, low, forecast.magnitude + margin)),
+        level_db(forecast.magnitude),
+        level_db(low),
+        level_db(forecast.magnitude + margin),
         error_db(tested_db, answer),
         error_db(guess_db, answer),
         _is_skilful(tested_db, guess_db, answer),
@@ -62,12 +69,6 @@ def extrapolate(
 
 def _gtd(task: Task) -> Forecast:
     return Forecast(fit_centres(task.frequency_hz, task.value).magnitude(task.new_hz), _widening(task))
-
-
-def _scm_ann(task: Task, network: Network | None) -> Forecast:
-    return Forecast(
-        (network or train([Sweep.at_aspect(task.frequency_hz, task.value)])).magnitude(task), _widening(task)
-    )
 
 
 def _widening(task: Task) -> Reals:

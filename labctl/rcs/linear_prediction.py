@@ -31,9 +31,10 @@ def covariance(echoes: Echo, count: int, order: int) -> Continuation:
     """Forward and backward least squares, with a ridge at the level of the noise. It is exact for pure tones."""
     rows = sliding_window_view(echoes, order + 1, axis=0).reshape(-1, order + 1)
     rows = np.vstack([rows, rows[:, ::-1].conj()])
-    triangle = np.linalg.qr(rows, mode="r")  # the normal equations would lose half the digits of a clean sweep
+    # By QR, as the normal equations would lose half the digits of a clean sweep.
+    triangle = linalg.qr(rows, mode="raw")[1]
     ridge = np.abs(triangle[-1, -1]) * np.sqrt(0.3 * len(rows) / (len(rows) - order))
-    triangle = np.linalg.qr(np.vstack([triangle, ridge * np.eye(order, order + 1)]), mode="r")
+    triangle = linalg.qr(np.vstack([triangle, ridge * np.eye(order, order + 1)]), mode="raw")[1]
     taps = np.append(-linalg.solve_triangular(triangle[:-1, :-1], triangle[:-1, -1]), 1)
     return _autoregression(echoes, count, taps[::-1], rows @ taps, order / len(rows))
 

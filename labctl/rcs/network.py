@@ -9,13 +9,13 @@ import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.rcs import perceptron
-from labctl.rcs.backtest import Task, split
+from labctl.rcs.backtest import FEWEST_POINTS, Task, split
 from labctl.rcs.centres import checked_frequencies_hz, fit_centres
 from labctl.rcs.levels import level_db
 from labctl.rcs.sweep import Reals, Sweep
 
-_MOST_SWEEPS, _MOST_POINTS, _MOST_SAMPLES = 400, 200_000, 6000  # these bound the time of training
-_FEWEST_POINTS = 8  # which leave one sample each to train, validate and test
+_FEWEST_TESTS, _MOST_TESTS, _MOST_POINTS = 40, 400, 400_000  # the last two bound the time of training
+_SAMPLES = 16  # from each back-test; Bayesian regularisation would take its many alike samples for more evidence
 _INPUTS = 5
 _UNIT_DB = 10.0
 
@@ -46,32 +46,37 @@ class Network:
 
 def train(sweeps: Sequence[Sweep], seed: int = 0) -> Network:
     """From the back-test of each sweep, so from nothing beyond its band. Sweeps that cannot be fitted are left out."""
-    tests, cause = [], "none was given"
+    usable, cause = [], "none was given"
     for sweep in sweeps:
         try:
-            tests.append(split(checked_frequencies_hz(sweep, _FEWEST_POINTS), sweep.value))
+            usable.append((checked_frequencies_hz(sweep, FEWEST_POINTS), sweep.value))
         except InputError as error:
             cause = str(error)
-    if not tests:
+    if not usable:
         raise InputError(f"there is no sweep to train on: {cause}")
     generator = np.random.default_rng(seed)
-    most = np.clip(_MOST_POINTS // max(len(test.value) for test, _ in tests), 1, _MOST_SWEEPS)
-    tests = [tests[index] for index in np.sort(generator.permutation(len(tests))[:most])]
-    rows = []
-    for test, answer in tests:
+    most = int(np.clip(_MOST_POINTS // max(len(value) for _, value in usable), 3, _MOST_TESTS))
+    order, tables = generator.permutation(len(usable)), []
+    for index in range(min(most, max(len(usable), _FEWEST_TESTS))):
+        frequency_hz, value = usable[order[index % len(usable)]]
+        # From a few whole sweeps the network would only learn their answers by heart, so sub-bands make up the number.
+        size = len(value) if index < len(usable) else max(FEWEST_POINTS, int(len(value) * generator.uniform(0.5, 1)))
+        band = slice(start := generator.integers(len(value) - size + 1), start + size)
+        test, answer = split(frequency_hz[band], value[band])
         inputs, trend_db = _inputs(test)
-        rows.append(np.column_stack([inputs, (level_db(answer) - trend_db) / _UNIT_DB]))
-    table = np.vstack(rows)
-    table = table[np.sort(generator.permutation(len(table))[:_MOST_SAMPLES])]
-    # 70%, 15% and 15%, in runs: single samples drawn at random would each have near copies in training.
-    runs = np.array_split(table, min(20, len(table)))
-    runs, held = [runs[index] for index in generator.permutation(len(runs))], max(1, round(0.15 * len(runs)))
-    tested, validation, training = (np.vstack(part) for part in (runs[:held], runs[held : 2 * held], runs[2 * held :]))
-    # A sample that is exactly zero must not outweigh all the others.
-    weights = perceptron.fit(*((part[:, :-1], part[:, -1].clip(-5, 5)) for part in (training, validation)), generator)
+        table = np.column_stack([inputs, (level_db(answer) - trend_db) / _UNIT_DB])
+        tables.append(generator.permutation(table)[:_SAMPLES])
+    # 70%, 15% and 15% of the back-tests: single samples drawn at random would each have near copies in training.
+    tables, held = [tables[index] for index in generator.permutation(len(tables))], max(1, round(0.15 * len(tables)))
+    tested, validation, training = map(np.vstack, (tables[:held], tables[held : 2 * held], tables[2 * held :]))
+    weights = perceptron.fit(_samples(training), _samples(validation), generator)
     errors = tested[:, -1] - perceptron.output(weights, tested[:, :-1]), tested[:, -1]
     test_db, gtd_db = (_UNIT_DB * float(np.abs(error).mean()) for error in errors)
-    return Network(tuple(weights.tolist()), len(tests), len(table), test_db, gtd_db)
+    return Network(tuple(weights.tolist()), min(len(usable), most), sum(map(len, tables)), test_db, gtd_db)
+
+
+def _samples(table: Reals) -> perceptron.Samples:
+    return table[:, :-1], table[:, -1].clip(-5, 5)  # a sample that is exactly zero must not outweigh all the others
 
 
 def _inputs(task: Task) -> tuple[Reals, Reals]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
-from labctl.domain.quantities import format_hz
+from labctl.domain.quantities import LIGHT_M_S, format_hz
 
 Reals = NDArray[np.float64]
 Echo = NDArray[np.complex128]
@@ -38,6 +38,11 @@ class Sweep:
         if np.ptp(self.frequency_hz) or len(self.value) == 1:
             return "frequency"
         return "theta" if np.ptp(self.theta_deg) > 0 else "phi"
+
+    @property
+    def unambiguous_range_m(self) -> float:
+        """Ranges repeat after this. Raises InputError as `even_frequencies_hz` does."""
+        return float(LIGHT_M_S / (2 * np.diff(self.even_frequencies_hz()[:2])[0]))
 
     def even_frequencies_hz(self) -> Reals:
         """The even grid that the frequencies were rounded from. Raises InputError where ranges cannot be found."""

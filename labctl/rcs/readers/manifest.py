@@ -1,0 +1,39 @@
+"""A table that describes a folder of RCS files, one to a row."""
+
+from pathlib import PureWindowsPath
+
+from labctl.domain.errors import InputError
+from labctl.domain.rcs import ANGLE, ManifestRow
+from labctl.domain.tables import Fields, read_table
+
+MAX_FILES = 20_000
+_FIELDS: Fields = {
+    "file|filename|path": ("file", None),
+    "theta|\N{GREEK SMALL LETTER THETA}": ("theta", ANGLE),
+    "elevation|el": ("elevation", ANGLE),
+    "phi|\N{GREEK SMALL LETTER PHI}|azimuth|az|aspect|angle": ("phi", ANGLE),
+    "polari[sz]ation|pol": ("polarization", None),
+    "trace": ("trace", None),
+    "background|backgroundfile": ("background", None),
+}
+
+
+def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
+    """No path leads out of the manifest's folder."""
+    wanted = '"file" and any of theta, phi, polarization, trace and background'
+    table = read_table(content, name, _FIELDS, lambda found: "file" in found and len(found) > 1, wanted)
+    if len(table.rows) > MAX_FILES:
+        raise InputError(f"{name}: has more than the limit of {MAX_FILES:,} rows")
+    rows: dict[ManifestRow, None] = {}
+    for line, cells in table.rows:
+        fields = {c.field: c.read(cells[c.position], line) for c in table.columns if cells[c.position]}
+        if "elevation" in fields:
+            fields.setdefault("theta", 90 - float(fields.pop("elevation")))
+        for field in fields.keys() & {"file", "background"}:
+            if (path := PureWindowsPath(str(fields[field]))).anchor or ".." in path.parts:
+                raise InputError(f"{line}: {field}: {fields[field]} is not a path within the manifest's folder")
+            fields[field] = path.as_posix()
+        if (row := ManifestRow.parse(fields, line)) in rows:
+            raise InputError(f"{line}: repeats an earlier row")
+        rows[row] = None
+    return list(rows)

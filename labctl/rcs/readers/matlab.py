@@ -1,0 +1,119 @@
+"""MATLAB files up to version 7: arrays over frequency and aspect, columns of one length, or a matrix as a table."""
+
+import math
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labctl.domain.errors import InputError
+from labctl.domain.rcs import ReadOptions
+from labctl.rcs.readers.columns import Column, Columns, given_heading
+from labctl.rcs.readers.headings import AXES, LABELS, PARTS, Heading
+from labctl.rcs.readers.traces import MAX_SAMPLES, Trace
+
+_EXAMPLE = "--variables value=Es,frequency=F,phi=PHI"
+_Named = list[tuple[Heading, NDArray[Any]]]
+
+
+def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
+    variables = _load(path, source)
+    held = ", ".join(f"{name} {'x'.join(map(str, v.shape))}" for name, v in variables.items() if v.size > 1)[:400]
+    if missing := [name for name in options.variables.values() if name not in variables]:
+        raise InputError(f"{source}: has no variable {missing[0]}; it has {held}")
+    if options.columns:
+        return Columns(_matrix(variables, source, options), None, source, options).traces()
+    named = _named(variables, options)
+    if not (shapes := dict.fromkeys(values.shape for heading, values in named if heading.kind in PARTS)):
+        raise InputError(f"{source}: has no complex array among {held}; name its variables, as in {_EXAMPLE}")
+    # A workspace also holds scraps and images. The data has the most dimensions, and axes that fit them.
+    for shape in (fullest := sorted((s for s in shapes if len(s) == max(map(len, shapes))), key=math.prod)[::-1]):
+        if columns := _columns(named, shape, source, options):
+            return Columns(columns, None, source, options).traces()
+    size = "x".join(map(str, fullest[0]))
+    raise InputError(f"{source}: has no frequencies and angles to fit {size} among {held}; name them, as in {_EXAMPLE}")
+
+
+def _load(path: Path, source: str) -> dict[str, NDArray[Any]]:
+    """Numbers and text, with a struct's fields as `name.field`."""
+    from scipy import io  # slow to import
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            if sum(math.prod(shape) for _, shape, _ in io.whosmat(file)) > 4 * MAX_SAMPLES:
+                raise ValueError(f"it has more than the limit of {4 * MAX_SAMPLES:,} numbers")
+            pending = list(io.loadmat(file, simplify_cells=True).items())
+    except NotImplementedError:
+        raise InputError(f"{source}: is a version 7.3 MAT file; in MATLAB, save it with the option -v7") from None
+    except Exception as error:  # the parser raises many kinds
+        raise InputError(f"{source}: is not a MAT file that can be read ({error})") from None
+    variables = {}
+    for name, value in pending:
+        if isinstance(value, dict):
+            pending += [(f"{name}.{field}", item) for field, item in value.items()]
+        elif isinstance(value, np.ndarray | float | int | complex | str) and not name.startswith("__"):
+            variables[name] = np.asarray(value)
+    return variables
+
+
+def _matrix(variables: dict[str, NDArray[Any]], source: str, options: ReadOptions) -> list[Column]:
+    headings = [given_heading(text, options, "--columns") for text in options.columns]
+    names = options.variables.values() or variables
+    found = [v for n in names if (v := variables[n]).shape[1:] == (len(headings),) and v.dtype.kind in "fiu"]
+    if len(found) != 1 or any(heading.kind in LABELS for heading in headings):
+        raise InputError(f"{source}: --columns needs one real matrix of that width; name it as in --variables value=M")
+    return [Column(h, values.astype(float)) for h, values in zip(headings, found[0].T, strict=True) if h.kind]
+
+
+def _named(variables: dict[str, NDArray[Any]], options: ReadOptions) -> _Named:
+    """The user's variables in their order, and then those whose own names say what else they are."""
+    named: _Named = []
+    roles = {name: role for role, name in options.variables.items()}
+    taken = {"real" if role == "value" else Heading.parse(role).kind for role in options.variables}
+    taken |= {*PARTS} if taken & {*PARTS} else set()
+    for name in (*roles, *(name for name in variables if name not in roles)):
+        values, role = variables[name], roles.get(name)
+        field = name.rpartition(".")[2]
+        if values.dtype.kind == "c" and values.size > 1 and (role or "real" not in taken):
+            heading = Heading.parse(f"{role if role not in (None, 'value') else field} real")
+            heading = replace(heading, text=name, trace="" if role else field)
+            named += [(heading, values.real), (replace(heading, kind="imag"), values.imag)]
+            continue
+        heading = replace(given_heading(role, options, "--variables") if role else Heading.parse(field), text=name)
+        usable = values.dtype.kind in "fiub" or heading.kind in LABELS
+        if usable and values.size > (heading.kind in PARTS) and (role or heading.kind not in taken):
+            named.append((heading, values))
+    return named
+
+
+def _columns(named: _Named, shape: tuple[int, ...], source: str, options: ReadOptions) -> list[Column]:
+    """Everything that fits arrays of this shape, spread over it; or nothing, if a dimension has no axis."""
+    columns, free = [], dict(enumerate(shape))
+    text = next(heading.text for heading, values in named if heading.kind in PARTS and values.shape == shape)
+    vectors = {heading.kind for heading, values in named if values.size > 1}
+    for heading, values in named:
+        if heading.kind in AXES and values.ndim == 1 and len(shape) > 1:
+            if not (fitting := [k for k, length in free.items() if length == len(values)]):
+                continue
+            if len(fitting) > 1 and heading.text not in options.variables.values():
+                raise InputError(
+                    f"{source}: {heading.text} fits more than one dimension of {text}; "
+                    f"name the axes in the order of its dimensions, as in {_EXAMPLE}"
+                )
+            del free[fitting[0]]
+            values = values.reshape([-1 if k == fitting[0] else 1 for k in range(len(shape))])
+        elif not heading.kind or not (values.shape == shape or (values.size == 1 and heading.kind not in vectors)):
+            continue
+        elif heading.kind in AXES and values.size > 1:
+            free.clear()
+        if heading.kind in LABELS:
+            texts = [str(v).strip() if np.size(v) else "" for v in values.ravel().tolist()]
+            words, places = np.unique(texts, return_inverse=True)
+            spread = np.broadcast_to(places.reshape(values.shape), shape)
+            columns.append(Column(heading, spread.ravel(), tuple(words.tolist())))
+        else:
+            columns.append(Column(heading, np.broadcast_to(values.astype(float), shape).ravel()))
+    return [] if free else columns
