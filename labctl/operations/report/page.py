@@ -49,7 +49,7 @@ class _Predictor:
 def render_report(store: Store, run_id: int) -> str:
     run, points = store.runs.detail(run_id), list(sar_points(store, run_id))
     radar = radar_of(run)
-    waveforms: dict[tuple[str, float, float], list[SarPoint]] = defaultdict(list)
+    waveforms: dict[tuple[str, float | None, float], list[SarPoint]] = defaultdict(list)
     for point in (point for point in points if point.qf is not None):
         waveforms[point.signal, point.bandwidth_hz, point.period_s].append(point)
     groups = list(waveforms.values())
@@ -109,23 +109,23 @@ def _overlap_curves(groups: list[list[SarPoint]], working_band_hz: tuple[float, 
 
 def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Predictor:
     model, _ = store.models.get(model_id)
-    queries = [
-        Query(
-            signal=group[0].signal,
-            frequency_hz=_off_centre([point.frequency_hz for point in group]),
-            bandwidth_hz=group[0].bandwidth_hz,
-            period_s=group[0].period_s,
-            isr_db=_off_centre([point.isr_db for point in group]),
-        )
-        for group in groups
-        if group[0].signal in model.ranges
-    ]
+    queries = [_sample(group) for group in groups if group[0].signal in model.ranges]
     return _Predictor(
         model=model,
         scatter=_plot(figures.predicted_against_true(store.models.points(model_id))),
         convergence=_plot(figures.convergence(model.convergence)),
         samples=predict(store, model_id, queries, ["sample"] * len(queries)) if queries else [],
     )
+
+
+def _sample(group: list[SarPoint]) -> Query:
+    """With no bandwidth, the overlap at another frequency is unknown, so one of the group's own is taken."""
+    middle, isr_db = group[len(group) // 2], _off_centre([point.isr_db for point in group])
+    query = Query(signal=middle.signal, period_s=middle.period_s, isr_db=isr_db)
+    if middle.bandwidth_hz is None:
+        return query.model_copy(update={"delta_f_hz": middle.delta_f_hz, "overlap_hz": middle.overlap_hz})
+    frequency_hz = _off_centre([point.frequency_hz for point in group])
+    return query.model_copy(update={"frequency_hz": frequency_hz, "bandwidth_hz": middle.bandwidth_hz})
 
 
 def _off_centre(values: list[float]) -> float:
