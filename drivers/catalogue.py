@@ -6,7 +6,8 @@ from importlib import metadata
 from drivers.device import Device
 from drivers.keysight_11713c import Keysight11713c
 from drivers.keysight_m9384b import KeysightM9384b
-from drivers.roles import Combiner, EchoSource, PowerMeter, Radar, Source
+from drivers.keysight_pna import KeysightPna
+from drivers.roles import Combiner, EchoSource, PowerMeter, Radar, Source, Vna
 from drivers.rs_nrp import Nrp
 from drivers.rs_smw200a import Smw200a
 from drivers.scpi_echo import ScpiEcho
@@ -19,6 +20,7 @@ ROLES: dict[str, type] = {
     "combiner": Combiner,
     "radar": Radar,
     "power_meter": PowerMeter,
+    "vna": Vna,
 }
 DRIVERS: dict[str, type[Device]] = {
     "rs-smw200a": Smw200a,
@@ -28,6 +30,7 @@ DRIVERS: dict[str, type[Device]] = {
     "scpi-radar": ScpiRadar,
     "scpi-raw-radar": ScpiRawRadar,
     "rs-nrp": Nrp,
+    "keysight-pna": KeysightPna,
 }
 
 

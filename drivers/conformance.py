@@ -1,13 +1,15 @@
 """What labctl relies on in any driver, as one call for a site's own tests. It never switches RF on."""
 
+import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from drivers.catalogue import ROLES
 from drivers.device import Device, Driver
 from drivers.errors import InstrumentError
-from drivers.roles import Combiner, EchoSetup, EchoSource, PowerMeter, Radar, RadarSetup, Reach, Source
+from drivers.roles import Combiner, EchoSetup, EchoSource, PowerMeter, Radar, RadarSetup, Reach, Source, Vna, VnaSetup
 from drivers.settings import RfSwitch
 
 _SAMPLES = 1024
@@ -27,6 +29,8 @@ def check_conformance(device: Device, radar_setup: RadarSetup | None = None) -> 
         _check_source(device)
     elif isinstance(device, EchoSource):
         _check_echo(device)
+    elif isinstance(device, Vna):
+        _check_vna(device)
     elif isinstance(device, Combiner):
         _check_combiner(device)
     elif isinstance(device, PowerMeter):
@@ -54,7 +58,7 @@ def _expect_refusal(action: Callable[[], object], what: str) -> None:
     raise AssertionError(f"a driver must refuse {what} with an InstrumentError")
 
 
-def _checked_reach(device: Source | EchoSource | PowerMeter) -> Reach:
+def _checked_reach(device: Source | EchoSource | PowerMeter | Vna) -> Reach:
     reach = device.reach()
     _expect(0 <= reach.frequency_hz[0] < reach.frequency_hz[1], "give its frequency range in Hz, low end first")
     _expect(reach.level_dbm[0] < reach.level_dbm[1] < 70, "give its level range in dBm, low end first")
@@ -93,6 +97,26 @@ def _check_echo(echo: EchoSource) -> None:
     echo.set_rf(False)
     beyond = EchoSetup(2 * reach.frequency_hz[1], level_dbm, clock_hz, 0.0)
     _expect_refusal(lambda: echo.configure(beyond), "a carrier beyond its reach")
+
+
+def _check_vna(vna: Vna) -> None:
+    reach = _checked_reach(vna)
+    low_hz, high_hz = reach.frequency_hz
+    setup = VnaSetup(round(low_hz + (high_hz - low_hz) / 4), high_hz, 51, 1e4, round(reach.level_dbm[0] + 1), 2, "S21")
+    vna.configure(setup)
+    sweeps = []
+    for tag in (1, 2**63 - 1):
+        vna.stage(tag, None)
+        deadline = time.monotonic() + vna.start() + 10
+        while not vna.finished():
+            _expect(time.monotonic() < deadline, "end its sweep in about the time that it gives")
+            time.sleep(0.01)
+        sweeps.append(vna.fetch())
+    _check_silent(vna)
+    _expect(sweeps[0].shape == (setup.points,) and np.iscomplexobj(sweeps[0]), "fetch a complex value for each point")
+    _expect(not np.array_equal(sweeps[0], sweeps[1]), "fetch a new sweep each time")
+    _expect_refusal(lambda: vna.configure(replace(setup, stop_hz=2 * high_hz)), "a frequency beyond its reach")
+    _expect_refusal(lambda: vna.configure(replace(setup, power_dbm=setup.power_dbm - 100)), "a level beyond its reach")
 
 
 def _check_combiner(combiner: Combiner) -> None:

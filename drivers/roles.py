@@ -54,6 +54,26 @@ class RadarSetup:
     full_scale_dbm: float
 
 
+@dataclass(frozen=True)
+class VnaSetup:
+    start_hz: float
+    stop_hz: float
+    points: int
+    if_bandwidth_hz: float
+    power_dbm: float
+    averages: int
+    trace: str  # such as "S21"
+
+
+@dataclass(frozen=True)
+class VnaTarget:
+    name: str
+    diameter_m: float
+    theta_deg: float
+    phi_deg: float
+    polarization: str
+
+
 class Emitter(Driver):
     @abstractmethod
     def reach(self) -> Reach: ...
@@ -103,6 +123,32 @@ class EchoSource(Emitter):
     @abstractmethod
     def trigger_itself(self, period_s: float) -> None:
         """Until the next reset, play a pulse in each period with no radar, for a power meter to read."""
+
+
+class Vna(Emitter):
+    @abstractmethod
+    def configure(self, setup: VnaSetup) -> None:
+        """A linear sweep, which does not start yet."""
+
+    def offers_targets(self) -> bool:
+        """Whether `stage` can choose what is measured, as only a simulator's can."""
+        return False
+
+    def stage(self, tag: int, target: VnaTarget | None) -> None:
+        """Name the next sweep, and perhaps choose its target."""
+        if target:
+            raise SignalError(f"{self.transport.name} cannot choose its target")
+
+    @abstractmethod
+    def start(self) -> float:
+        """Begin a new sweep with all its averages. Returns at once, with the seconds that it should take."""
+
+    @abstractmethod
+    def finished(self) -> bool: ...
+
+    @abstractmethod
+    def fetch(self) -> NDArray[np.complex128]:
+        """That sweep's S-parameter, in which a delay t has the phase exp(-j 2 pi f t). RF is off by now."""
 
 
 class Combiner(Driver):

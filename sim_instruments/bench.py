@@ -16,6 +16,7 @@ from sim_instruments.faults import Faults
 from sim_instruments.folder_software import FolderSoftware
 from sim_instruments.keysight_11713c import Keysight11713c
 from sim_instruments.keysight_m9384b import KeysightM9384b
+from sim_instruments.keysight_pna import KeysightPna
 from sim_instruments.radar import Radar
 from sim_instruments.rf.world import SECTIONS_DB, World, echo_loss_db, interference_loss_db, section_loss_db
 from sim_instruments.rf_log import RfLog
@@ -37,18 +38,20 @@ class SimulatedBench:
         self.world = World(self.source, self.echo, self.combiner)
         self.radar = Radar(lock, self.world, lambda: self.faults.count_capture())
         self.power_meter = Nrp(lock, self.world)
+        self.vna = KeysightPna(lock, lambda: self.faults.count_capture())
         self._drivers = {
             "source": options.source,
             "echo": "scpi-echo",
             "combiner": "keysight-11713c",
             "radar": _RADAR_DRIVERS[options.capture],
             "power_meter": "rs-nrp",
+            "vna": "keysight-pna",
         }
         self.instruments = {role: getattr(self, role) for role in self._drivers}
         self.faults: Faults = Faults(self.instruments, options.fault_rate, options.seed)
         self.faults.add(*options.faults)
         if options.log:
-            self.watch(RfLog(options.log, self.world, self.source, self.echo))
+            self.watch(RfLog(options.log, self.world, self.source, self.echo, self.vna))
         self._running = contextlib.ExitStack()
         if options.folder:
             self._running.callback(FolderSoftware(self.radar, options.folder).stop)
@@ -77,7 +80,8 @@ class SimulatedBench:
         return (
             '# A simulated bench. Its relays and synthesisers settle at once.\necho_level = "-50 dBm"\n'
             f'settling = "0 ms"\n\n{"".join(map(self._entry, self._drivers))}'
-            '[limits]\nradar_input = "15 dBm"\nsource_level = "25 dBm"\nradar_transmit = "inhibited"\n\n'
+            '[limits]\nradar_input = "15 dBm"\nsource_level = "25 dBm"\nradar_transmit = "inhibited"\n'
+            'vna_level = "10 dBm"\n\n'
             '[recovery]\npause = "2 ms"\n\n'
             f"[losses]\ninterference = {_table(interference_loss_db)}\necho = {_table(echo_loss_db)}\n\n"
             f"[losses.sections]\n{sections}"

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from sim_instruments.echo_simulator import EchoSimulator
 from sim_instruments.generator import Generator
+from sim_instruments.keysight_pna import KeysightPna
 from sim_instruments.rf.world import World
 
 
 class RfLog:
     """Appends a JSON line whenever an output or the peak at the radar's input changes."""
 
-    def __init__(self, path: Path, world: World, source: Generator, echo: EchoSimulator) -> None:
-        self._file, self._world, self._source, self._echo = path.open("a", buffering=1), world, source, echo
+    def __init__(self, path: Path, world: World, source: Generator, echo: EchoSimulator, vna: KeysightPna) -> None:
+        self._file, self._world = path.open("a", buffering=1), world
+        self._source, self._echo, self._vna = source, echo, vna
         self._last: dict[str, object] = {}
         self()
 
@@ -21,6 +23,7 @@ class RfLog:
         state: dict[str, object] = {
             "source_rf": self._source.rf_on,
             "echo_rf": self._echo.rf_on,
+            "vna_rf": self._vna.rf_on,
             "input_peak_dbm": self._world.input_peak_dbm(),
         }
         if state != self._last:

@@ -92,7 +92,7 @@ def results(points):
 
 
 def rf_off(sim):
-    return not (sim.source.rf_on or sim.echo.rf_on)
+    return not (sim.source.rf_on or sim.echo.rf_on or sim.vna.rf_on)
 
 
 def complex_samples(echo):

@@ -142,14 +142,10 @@ class Bench:
         self._waveform = waveform
 
     def _acquire(self, tag: int) -> bool:
-        """A capture counts only if every instrument was still as it had been set at the end of it."""
         with self.rig.doubting("radar"):
             self.rig.observer.expect(self._radar.longest_acquisition_s(self._capture_s))
             acquired = self._radar.acquire(tag, self._capture_s)
-        self.rig.emitters.check_running()
-        self.rig.confirm(*self.rig.devices)
-        # A stop during those checks may have cut the signals short, and have been taken for the setting.
-        self.rig.emitters.check_running()
+        self.rig.confirm_capture()
         return acquired
 
     def _confirm_triggered(self) -> None:

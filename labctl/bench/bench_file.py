@@ -63,6 +63,7 @@ class StatedLosses(Document):
 class Limits(Document):
     radar_input_dbm: Dbm | None = Field(None, alias="radar_input")  # peak, echo and interference together
     source_level_dbm: Dbm = Field(18.0, alias="source_level")  # peak, at the source's connector
+    vna_level_dbm: Dbm = Field(0.0, alias="vna_level")  # at the analyser's port
     radar_transmit_dbm: Annotated[Literal["inhibited"] | float | None, BeforeValidator(_inhibited_or_level)] = Field(
         None, alias="radar_transmit"
     )
@@ -107,4 +108,4 @@ class BenchFile(Rack):
     @property
     def sections_db(self) -> dict[str, int]:
         """The nominal loss of each attenuator section."""
-        return dict(self.driver("combiner").sections_db)
+        return dict(self.driver("combiner").sections_db) if self.instruments.combiner else {}

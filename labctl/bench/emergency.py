@@ -5,7 +5,7 @@ import time
 
 from labctl.bench.emitters import silence_bench
 from labctl.bench.latch import Latch
-from labctl.bench.rack import EMITTER_ROLES, Rack
+from labctl.bench.rack import Rack
 from labctl.domain.errors import InputError
 from labctl.domain.records import StopResult
 from labctl.home import Home, write_whole
@@ -15,7 +15,7 @@ _RETRY_FOR_S = 5  # an instrument with a single session is out of reach until it
 
 
 def latch_of(home: Home, rack: Rack | None) -> Latch:
-    return Latch.of(home, rack.resources(EMITTER_ROLES).values() if rack else ())
+    return Latch.of(home, rack.resources(rack.emitter_roles).values() if rack else ())
 
 
 def remember(home: Home, rack: Rack) -> None:
@@ -38,6 +38,6 @@ def emergency_stop(latch: Latch, rack: Rack | None) -> StopResult:
         waited_s = time.monotonic() - started
         problems = silence_bench(rack) if rack else []
         if time.monotonic() - started > _RETRY_FOR_S or (waited_s > _OWNER_OBEYS_S and not problems):
-            confirmed = rack.resources(EMITTER_ROLES) if rack and not problems else {}
+            confirmed = rack.resources(rack.emitter_roles) if rack and not problems else {}
             return StopResult(confirmed_off=confirmed, problems=problems + unlatched)
         time.sleep(_OWNER_OBEYS_S + 0.01)

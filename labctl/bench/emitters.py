@@ -18,7 +18,7 @@ class StoppedError(Exception):
 
 
 class Emitters:
-    def __init__(self, drivers: dict[str, Emitter], combiner: Combiner, latch: Latch) -> None:
+    def __init__(self, drivers: dict[str, Emitter], combiner: Combiner | None, latch: Latch) -> None:
         self._drivers, self._combiner, self._latch = drivers, combiner, latch
         self._stopped = threading.Event()
         self._live: set[str] = set()  # switched on, and not since confirmed off
@@ -62,29 +62,34 @@ class Emitters:
     def silence(self, roles: Iterable[str]) -> list[str]:
         """RF off at these instruments at once, so that one that hangs does not delay the rest."""
         with ThreadPoolExecutor(len(self._drivers)) as pool:
-            attempts = [pool.submit(self._try_off, role) for role in roles]
-            done, pending = wait(attempts, _ISOLATE_AFTER_S)
+            attempts = {role: pool.submit(self._try_off, role) for role in roles}
+            done, pending = wait([attempts[role] for role in EMITTER_ROLES if role in attempts], _ISOLATE_AFTER_S)
             if pending or any(attempt.result() for attempt in done):
                 self._isolate()
-            return [problem for attempt in attempts if (problem := attempt.result())]
+            return [problem for attempt in attempts.values() if (problem := attempt.result())]
+
+    def force_off(self, role: str) -> None:
+        """Whoever switched it on."""
+        driver = self._drivers[role]
+        if role not in self._live:
+            driver.identify()  # a mistyped address must not switch off someone else's instrument
+        with driver.transport.lock:
+            driver.set_rf(False)
+            self._live.discard(role)
 
     def _try_off(self, role: str) -> str | None:
-        driver = self._drivers[role]
         try:
-            if role not in self._live:
-                driver.identify()  # a mistyped address must not switch off someone else's instrument
-            with driver.transport.lock:
-                driver.set_rf(False)
-                self._live.discard(role)
+            self.force_off(role)
         except InstrumentError as error:
             return str(error)
         return None
 
     def _isolate(self) -> None:
         """Cut the radar off from an emitter that does not answer, even though the switches move under power."""
-        with contextlib.suppress(InstrumentError):
-            self._combiner.identify()
-            self._combiner.connect(echo=False, interference=False)
+        if self._combiner:
+            with contextlib.suppress(InstrumentError):
+                self._combiner.identify()
+                self._combiner.connect(echo=False, interference=False)
 
 
 def rf_warning(problems: list[str]) -> str:
@@ -96,7 +101,7 @@ def silence_bench(rack: Rack) -> list[str]:
     with contextlib.ExitStack() as sessions:
         drivers = {
             role: sessions.enter_context(contextlib.closing(rack.device(role, max_timeout_s=2)))
-            for role in (*EMITTER_ROLES, "combiner")
+            for role in rack.resources((*rack.emitter_roles, "combiner"))
         }
-        combiner = drivers.pop("combiner")
-        return Emitters(drivers, combiner, Latch()).silence(EMITTER_ROLES)
+        combiner = drivers.pop("combiner", None)
+        return Emitters(drivers, combiner, Latch()).silence(drivers)

@@ -30,8 +30,8 @@ class Inspection:
     @_bench_errors()
     def identity(self, role: str) -> str | None:
         """A power meter that is away is no fault: only a calibration needs it."""
-        if role in self._rig.devices:
-            found = self._rig.devices[role].identify()
+        if role in self._rig.connected:
+            found = self._rig.connected[role].identify()
         else:
             try:
                 with contextlib.closing(self._rig.file.device(role, self._rig.observer, max_timeout_s=2)) as device:

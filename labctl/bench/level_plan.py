@@ -9,6 +9,7 @@ from drivers.roles import Reach
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.limits import INPUT_MARGIN_DB, check_band, check_reverse_power, input_limit_dbm, summed_peak_dbm
 from labctl.bench.losses import Losses
+from labctl.bench.rack import SWEEP_ROLES
 from labctl.domain.errors import InputError
 from labctl.domain.interference import Interference
 from labctl.domain.quantities import format_hz
@@ -48,6 +49,7 @@ class LevelPlan:
 
     def __init__(self, bench: BenchFile, losses: Losses, echo: EchoSignal, reaches: Reaches | None = None) -> None:
         """Raises InputError for a bench that may not sweep, or an echo that it may not play."""
+        bench.require(SWEEP_ROLES)
         self._bench, self._losses, self._echo = bench, losses, echo
         self._input_limit_dbm = input_limit_dbm(bench)
         losses.check_stated()

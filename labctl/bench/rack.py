@@ -18,6 +18,8 @@ from labctl.domain.quantities import Dbm, Seconds
 
 EMITTER_ROLES = ("source", "echo")
 SWEEP_ROLES = (*EMITTER_ROLES, "combiner", "radar")
+VNA_ROLES = ("vna",)
+_HELD_ROLES = (*SWEEP_ROLES, *VNA_ROLES)
 _BUILT_IN = DRIVERS | {"folder": FolderRadar}
 
 
@@ -37,11 +39,12 @@ class Instrument(Document):
 
 
 class Instruments(Document):
-    source: Instrument
-    echo: Instrument
-    combiner: Instrument
-    radar: Instrument
+    source: Instrument | None = None
+    echo: Instrument | None = None
+    combiner: Instrument | None = None
+    radar: Instrument | None = None
     power_meter: Instrument | None = None
+    vna: Instrument | None = None
 
     @field_validator("*")
     @classmethod
@@ -67,7 +70,9 @@ class Instruments(Document):
             raise ValueError(f"resource: {error}") from None
 
     @model_validator(mode="after")
-    def _check_resources(self) -> Self:
+    def _check_roles(self) -> Self:
+        if (missing := [role for role in SWEEP_ROLES if role not in self.by_role]) and self.by_role.keys() != {"vna"}:
+            raise ValueError(f"{missing[0]}: this field is required, unless the bench has a vna and nothing else")
         if len({entry.resource for entry in self.by_role.values()}) < len(self.by_role):
             raise ValueError("two roles have the same resource")
         return self
@@ -84,13 +89,24 @@ class Rack(Document):
     instruments: Instruments
     visa_library: str = "@py"
 
-    def resources(self, roles: tuple[str, ...] = SWEEP_ROLES) -> dict[str, str]:
-        return {role: self.instruments.by_role[role].resource for role in roles}
+    @property
+    def emitter_roles(self) -> tuple[str, ...]:
+        """Every instrument that can make RF."""
+        return tuple(self.resources((*EMITTER_ROLES, *VNA_ROLES)))
+
+    def require(self, roles: tuple[str, ...]) -> None:
+        if missing := [role for role in roles if role not in self.instruments.by_role]:
+            purpose = "an RCS sweep" if missing[0] in VNA_ROLES else "SAR work"
+            raise InputError(f"the bench file has no instruments.{missing[0]}, which {purpose} needs")
+
+    def resources(self, roles: tuple[str, ...] = _HELD_ROLES) -> dict[str, str]:
+        """Of those that it has."""
+        return {role: entry.resource for role in roles if (entry := self.instruments.by_role.get(role))}
 
     @property
     def address(self) -> str:
         """Equal for bench files that name the same instruments."""
-        return self.address_of(SWEEP_ROLES)
+        return self.address_of(_HELD_ROLES)
 
     def address_of(self, roles: tuple[str, ...]) -> str:
         return hashlib.sha256(repr(list(self.resources(roles).values())).encode()).hexdigest()[:16]

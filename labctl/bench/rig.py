@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from drivers.device import Driver, Identity
 from drivers.errors import InstrumentError, QueuedError, SignalError
+from drivers.settings import verify_assigned
 from drivers.transport import Observer
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.emitters import Emitters
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
-from labctl.bench.rack import EMITTER_ROLES, SWEEP_ROLES
+from labctl.bench.rack import SWEEP_ROLES
 from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.states import Origin
 
@@ -31,23 +32,28 @@ class Rig:
         observer: Observer | None = None,
         latch: Latch | None = None,
     ) -> None:
+        file.require(roles)
         self.file, self.observer = file, observer or Observer()
         self.devices: dict[str, Any] = {role: file.device(role, self.observer) for role in roles}
-        emitting = {role: self.devices[role] for role in EMITTER_ROLES}
-        self.emitters = Emitters(emitting, self.devices["combiner"], latch or Latch())
+        # The bench's other emitters take no part. They are held silent, and otherwise left as they are.
+        self._idle = {role: file.device(role, self.observer) for role in file.emitter_roles if role not in roles}
+        self.connected, self._emitter_roles = self.devices | self._idle, file.emitter_roles
+        emitting = {role: self.connected[role] for role in self._emitter_roles}
+        self.emitters = Emitters(emitting, self.devices.get("combiner"), latch or Latch())
         self.identities: dict[str, Identity] = {}
         self.set_ups: dict[str, Callable[[], None]] = {}  # what each role needs after a reset
-        self._stale = set(roles)
+        self._stale = set(self.connected)
         self._locks = contextlib.ExitStack()
 
     def identify(self) -> Origin:
         """It is not retried: at the start, an instrument that does not answer is most likely off."""
         try:
-            self.identities = {role: device.identify() for role, device in self.devices.items()}
+            answers = {role: device.identify() for role, device in self.connected.items()}
         except InstrumentError as error:
             raise BenchError(str(error)) from error
+        self.identities = {role: answers[role] for role in self.devices}
         # Only *IDN? is trusted to say what is simulated.
-        asked = {role: found for role, found in self.identities.items() if isinstance(self.devices[role], Driver)}
+        asked = {role: found for role, found in answers.items() if isinstance(self.connected[role], Driver)}
         real = {role: f"{found.model} {found.serial}" for role, found in asked.items() if not found.simulated}
         if real and len(real) < len(asked):
             simulated = ", ".join(role for role in asked if role not in real)
@@ -67,7 +73,7 @@ class Rig:
                 self.emitters.check_running()
                 self.observer.log("bench", f"! attempt {failures + 1} failed: {error}")
                 self.emitters.mute()
-                self._stale.update(filter(self.emitters.is_on, EMITTER_ROLES))
+                self._stale.update(filter(self.emitters.is_on, self._emitter_roles))
                 signal_faults += isinstance(error, SignalError)
                 if isinstance(error, SignalError) and signal_faults > min(_SIGNAL_RETRIES, recovery.retries):
                     raise BenchSignalError(str(error)) from error
@@ -78,9 +84,12 @@ class Rig:
 
     def restore(self) -> None:
         """With RF off, reset and set up each instrument that is not known to be as it was left."""
+        for role in self._stale & self._idle.keys():
+            self.emitters.force_off(role)
+            self._stale.discard(role)
         self._stale |= {role for role, device in self.devices.items() if device.restarted}
         for role in [role for role in self.devices if role in self._stale]:
-            for emitter in EMITTER_ROLES:
+            for emitter in self._emitter_roles:
                 self.emitters.off(emitter)
             device = self.devices[role]
             if (identity := device.identify()).serial != self.identities.setdefault(role, identity).serial:
@@ -109,6 +118,16 @@ class Rig:
             with self.doubting(role):
                 self.devices[role].confirm()
 
+    def confirm_capture(self) -> None:
+        """A capture counts only if every instrument was still as it had been set at the end of it."""
+        self.emitters.check_running()
+        self.confirm(*self.devices)
+        for role, device in self._idle.items():
+            with self.doubting(role):
+                verify_assigned(device)
+        # A stop during those checks may have cut the signals short, and have been taken for the setting.
+        self.emitters.check_running()
+
     def switch_on(self, role: str) -> None:
         """RF on, once what was last switched or retuned has settled, and then time for the signal itself to."""
         self.wait(self.file.settling_s)
@@ -127,7 +146,7 @@ class Rig:
     def stop(self, *, everywhere: bool = False) -> list[str]:
         """From any thread: RF off for good, and an end to any wait. Returns what kept that from being confirmed."""
         problems = self.emitters.stop(everywhere=everywhere)
-        for role in self.devices.keys() - {*EMITTER_ROLES, "combiner"}:
+        for role in self.devices.keys() - {*self._emitter_roles, "combiner"}:
             self.devices[role].interrupt()
         return problems
 
@@ -135,6 +154,6 @@ class Rig:
         """Stop, then disconnect."""
         with self._locks:
             problems = self.stop(everywhere=bool(self.identities))
-            for device in self.devices.values():
+            for device in self.connected.values():
                 device.close()
         return problems

@@ -121,3 +121,19 @@ class VnaSweep(Document):
         if self.stop_hz <= self.start_hz:
             raise ValueError("stop: must be above start")
         return self
+
+
+class SimulatedTarget(Document):
+    """What a simulated analyser is to measure. A real one refuses it."""
+
+    name: str = Field(pattern=r"^[a-z0-9_-]{1,40}$", description='"empty", "sphere", "table-2" or a built-in shape')
+    diameter_m: Metres = Field(0.0, alias="diameter", ge=0, le=20, description="Of a sphere")
+    theta_deg: Degrees = Field(90.0, alias="theta")
+    phi_deg: Degrees = Field(0.0, alias="phi")
+    polarization: Polarization = "HH"
+
+    @model_validator(mode="after")
+    def _check_diameter(self) -> Self:
+        if (self.name == "sphere") != bool(self.diameter_m):
+            raise ValueError("diameter: a sphere needs one, and no other target takes one")
+        return self

@@ -14,7 +14,7 @@ from labctl.domain.errors import BenchError, BenchSignalError, ConflictError, In
 from sim_instruments.scpi.errors import ScpiError
 from tests.rig import CW, LFM, NOISE, eventually, file_of, ready_bench, rf_off, run_here
 
-ROLES = ("source", "echo", "combiner", "radar")
+ROLES = ("source", "echo", "combiner", "radar", "vna")
 
 
 def test_nothing_is_retuned_or_switched_while_the_source_is_on(sim, bench_file, monkeypatch):
@@ -199,7 +199,7 @@ time.sleep(600)
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("how", ["stuck", "frozen", "deaf"])
 def test_the_watchdog_ends_a_hung_owner_and_turns_rf_off_with_nowhere_to_print(sim, bench_file, tmp_path, how):
-    sim.source.rf_on = sim.echo.rf_on = True
+    sim.source.rf_on = sim.echo.rf_on = sim.vna.rf_on = True
     arguments = [sys.executable, "-c", HANGS, bench_file.model_dump_json(), how, tmp_path / "stopped"]
     owner = subprocess.Popen(arguments, stderr=subprocess.PIPE)
     owner.stderr.close()

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from labctl.domain.errors import InputError
@@ -49,5 +49,9 @@ def test_the_radars_input_never_passes_the_limit(tmp_path, source):
             closest_db.append(limit_dbm - max(peaks_dbm, default=-999))
             assert closest_db[-1] >= 0
 
+        # Many draws are rightly refused, and they change with the source's constants. These always run.
+        for shape, headroom_db in zip(SHAPES, (1.5, 14, 14, 2), strict=True):
+            for mishap in (None, "source:power-cycle"):
+                holds = example([(shape, 9e9, [headroom_db, 40])], 0, 30, 0, mishap)(holds)
         holds()
     assert sum(margin_db < 100 for margin_db in closest_db) >= 10 and min(closest_db) < 3

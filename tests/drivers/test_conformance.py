@@ -13,7 +13,7 @@ from labctl.domain.simulation import Simulation
 from labctl.sar.geometry import Capture
 from labctl.sar.profile import RadarProfile
 from sim_instruments.bench import SimulatedBench
-from tests.rig import NOISE, ROOT, SMALL_RADAR, file_of, run_here
+from tests.rig import NOISE, ROOT, SMALL_RADAR, file_of, rf_off, run_here
 
 SETUP = radar_setup(Capture.of(RadarProfile.model_validate(SMALL_RADAR)))
 
@@ -23,7 +23,7 @@ def test_every_driver_conforms_against_its_simulator_with_rf_off_throughout(tmp_
     others = {"source": "keysight-m9384b", "capture": "raw"}, {"capture": "folder", "folder": tmp_path}
     for options in ({}, *others):
         with SimulatedBench(Simulation(**options)) as sim:
-            sim.watch(lambda sim=sim: rf_on.append(sim.source.rf_on or sim.echo.rf_on))
+            sim.watch(lambda sim=sim: rf_on.append(not rf_off(sim)))
             for role, entry in (bench := file_of(sim)).instruments.by_role.items():
                 if entry.driver not in tried:
                     tried.add(entry.driver)

@@ -6,7 +6,8 @@ import pytest
 from drivers.errors import InstrumentError, SignalError
 from drivers.keysight_11713c import Keysight11713c
 from drivers.keysight_m9384b import KeysightM9384b
-from drivers.roles import EchoSetup
+from drivers.keysight_pna import KeysightPna
+from drivers.roles import EchoSetup, VnaSetup
 from drivers.rs_nrp import Nrp
 from drivers.rs_smw200a import Smw200a
 from drivers.scpi_echo import ScpiEcho
@@ -213,3 +214,36 @@ def test_raw_pulses_are_little_endian_pairs():
 def test_a_stale_short_or_garbled_image_is_an_error(fault, cause):
     with scripted(RADAR | fault) as (transport, _), pytest.raises(InstrumentError, match=cause):
         capture(ScpiRadar, transport)
+
+
+def test_the_pna_is_preset_with_no_moment_of_rf():
+    with scripted() as (transport, lines):
+        KeysightPna(transport).reset()
+    assert lines == [
+        *[*WATCH, "OUTP 0", "OUTP?", *setting("SYST:PREF:ITEM:PRES:POW", "AUTO")],
+        *["*RST;:OUTP 0;:SENS1:SWE:MODE HOLD", CHECK, "OUTP 0", "OUTP?"],
+        *[*setting("SENS1:SWE:TYPE", "LIN"), *setting("SENS1:SWE:GEN", "STEP"), *setting("TRIG:SOUR", "IMM")],
+        *[*setting("SENS1:AVER", 1), *setting("FORM:BORD", "SWAP"), "FORM REAL,64", CHECK],
+    ]
+
+
+def test_the_pna_sweeps_a_group_and_sends_little_endian_pairs():
+    replies = {
+        "*IDN?": "Keysight Technologies,N5245B,MY12345678,A.13.95.09",
+        "CALC1:PAR:CAT:EXT?": '"CH1_S11_1,S21"',
+        "SENS1:SWE:TIME?": "+2.50000000000E-001",
+        "SENS1:SWE:MODE?": iter(["GRO", "HOLD"]).__next__,
+        "CALC1:DATA? SDATA": b"#232" + struct.pack("<4d", 1, -2, 0.5, 3.25) + b"\n",
+    }
+    with scripted(replies) as (transport, lines):
+        (pna := KeysightPna(transport)).configure(VnaSetup(8e9, 12e9, 2, 1e3, -10, 4, "S21"))
+        pna.stage(9, None)
+        assert (pna.start(), pna.finished(), pna.finished(), pna.fetch().tolist()) == (1, 0, 1, [1 - 2j, 0.5 + 3.25j])
+    assert lines == [
+        *["CALC1:PAR:MNUM 1;MOD:EXT 'S21'", CHECK, "CALC1:PAR:CAT:EXT?"],
+        *[*setting("SENS1:FREQ:STAR", "8000000000"), *setting("SENS1:FREQ:STOP", "12000000000")],
+        *[*setting("SENS1:SWE:POIN", 2), *setting("SENS1:BAND", 1000), *setting("SOUR1:POW", -10)],
+        *[*setting("SENS1:AVER:COUN", 4), *setting("SENS1:SWE:GRO:COUN", 4), "*IDN?"],
+        *["SENS1:SWE:TIME?", "SENS1:SWE:GRO:COUN?", "SENS1:AVER:CLE;:SENS1:SWE:MODE GRO", CHECK],
+        *["SENS1:SWE:MODE?", "SENS1:SWE:MODE?", "SENS1:SWE:POIN?", "CALC1:DATA? SDATA"],
+    ]
