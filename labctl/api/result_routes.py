@@ -9,11 +9,12 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from pydantic import Field
 
-from labctl.api.parameters import Download, Index, sends
+from labctl.api.parameters import REPORT_HEADERS, Download, Index, sends
 from labctl.domain.choices import ExportFormat
 from labctl.domain.errors import NotFoundError
 from labctl.domain.records import Judgement, Profile, ReferenceCapture, SarPoint
 from labctl.domain.requests import Note, PointFilter, Rescoring
+from labctl.domain.thresholds import Thresholds
 from labctl.operations import exports, results
 from labctl.operations.junit import junit_xml
 from labctl.operations.rescoring import rescore
@@ -21,7 +22,6 @@ from labctl.operations.service import Service
 
 ImageFormat = Literal["png", "npy"]
 _BINARY = "application/octet-stream"
-_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
 class PointPage(PointFilter):
@@ -76,7 +76,7 @@ def router(service: Service) -> APIRouter:
     def report(run_id: int) -> Response:
         from labctl.operations.report.page import render_report
 
-        return HTMLResponse(render_report(store, run_id), headers={"Content-Security-Policy": _REPORT_POLICY})
+        return HTMLResponse(render_report(store, run_id), headers=REPORT_HEADERS)
 
     @routes.get("/verdict")
     def verdict(run_id: int) -> Judgement | None:
@@ -84,6 +84,13 @@ def router(service: Service) -> APIRouter:
         from labctl.campaigns.verdict import judge
 
         return judge(store, store.runs.detail(run_id))
+
+    @routes.get("/thresholds")
+    def thresholds(run_id: int) -> Thresholds | None:
+        """As far as they are known. Null for a run of another planner."""
+        from labctl.campaigns.thresholds import thresholds_of
+
+        return thresholds_of(store, store.runs.detail(run_id))
 
     @routes.get("/junit.xml", **sends("application/xml"))
     def junit(run_id: int) -> Response:

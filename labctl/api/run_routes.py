@@ -4,17 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from labctl.api.parameters import Before, Limit, Operator, body_chunks, locate, takes
+from labctl.api.parameters import Before, Limit, Operator, body_chunks, made, takes
 from labctl.domain.records import Estimate, ManualState, Run, RunDetail, Upload
 from labctl.domain.requests import (
     MAX_ID,
-    ImageImport,
     ManualCommand,
     ManualRequest,
     ResumeRequest,
     RunChange,
     RunRequest,
-    TableUpload,
 )
 from labctl.domain.states import Status
 from labctl.operations.service import Service
@@ -26,10 +24,6 @@ _Key = Annotated[
 
 def router(service: Service) -> APIRouter:
     routes, store = APIRouter(tags=["runs"]), service.store
-
-    def made(response: Response, run: Run) -> Run:
-        locate(response, f"/runs/{run.id}")
-        return run
 
     @routes.post("/uploads", status_code=201, **takes("application/octet-stream"))
     def upload(request: Request) -> Upload:
@@ -49,18 +43,6 @@ def router(service: Service) -> APIRouter:
     @routes.post("/manual-runs", status_code=201)
     def start_manual(request: ManualRequest, operator: Operator, response: Response) -> Run:
         return made(response, service.control(request).start_manual(request, operator))
-
-    @routes.post("/imports/names")
-    def images_named(request: TableUpload) -> list[str]:
-        """The files that a table names, which have to be uploaded before it is imported."""
-        from labctl.operations.image_import import image_names
-
-        return image_names(store, request)
-
-    @routes.post("/imports", status_code=201)
-    def import_images(request: ImageImport, operator: Operator, response: Response) -> Run:
-        """Score images that were captured elsewhere. The same files always give the same run."""
-        return made(response, service.import_images(request, operator))
 
     @routes.get("/runs")
     def runs(before: Before = MAX_ID, limit: Limit = 1000, status: Annotated[list[Status], Query()] = []) -> list[Run]:  # noqa: B006

@@ -4,11 +4,13 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from labctl.campaigns.planners.options import AdaptiveOptions, ThresholdOptions
 from labctl.campaigns.values import MAX_POINTS, count, swept
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
@@ -20,10 +22,13 @@ from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
 
 MAX_WAVEFORMS = 1000
 MAX_REPEATS = 1000
+_LIKELY_SEARCH = 4  # levels that are captured to find one threshold
+_DEFAULT_BUDGET = 0.25  # of the listed points
 _AXES = {"frequency": FREQUENCY, "isr_db": RATIO, "bandwidth": FREQUENCY, "period": TIME}
 
 
 SignalName = Annotated[str, BeforeValidator(lambda text: signal_named(text).name)]
+_ANY_CASE = BeforeValidator(lambda text: str(text).strip().lower())
 
 
 def _check_points(points: int) -> None:
@@ -74,6 +79,27 @@ class Sweep(Document):
             yield Interference(self.signal, frequency_hz, isr_db, bandwidth_hz, period_s)
 
 
+def tone_of(setting: Interference) -> Interference:
+    """A signal at a frequency, whatever its level."""
+    return replace(setting, isr_db=0.0)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The levels that a planner may pick for one tone, rising."""
+
+    levels_db: tuple[float, ...]
+    repeats: int
+
+    @property
+    def likely_points(self) -> int:
+        """Of a search for its threshold."""
+        return min(_LIKELY_SEARCH, len(self.levels_db)) * self.repeats
+
+    def settings(self, tone: Interference) -> Iterator[Interference]:
+        return (replace(tone, isr_db=isr_db) for isr_db in self.levels_db)
+
+
 class ReferencePolicy(Document):
     """When to capture with the interference off, and how far such a capture may stray."""
 
@@ -98,11 +124,35 @@ class Limit(Document):
         return in_band and self.signal in (None, signal) and isr_db <= self.max_isr_db
 
 
+def _check_searches(options: ThresholdOptions, ladders: dict[Interference, Ladder]) -> None:
+    if options.limit and all(options.limit_db(tone.frequency_hz) is None for tone in ladders):
+        raise ValueError("threshold.limit: no frequency of the campaign lies within it; check its units")
+    for tone, ladder in ladders.items():
+        for low_db, high_db in itertools.pairwise(ladder.levels_db):
+            if high_db - low_db > options.resolution_db + 1e-5:
+                raise ValueError(
+                    f"sweep: two of them leave a gap from {replace(tone, isr_db=low_db)} to {high_db:g} dB, "
+                    "where no threshold could be found; join their ranges of isr_db"
+                )
+        limit_db, top = options.limit_db(tone.frequency_hz), replace(tone, isr_db=ladder.levels_db[-1])
+        if limit_db is not None and (required_db := options.required_db(limit_db)) > top.isr_db:
+            raise ValueError(
+                f"threshold.limit: with its margin it is {required_db:g} dB, which a search up to {top} "
+                "could never show; raise that sweep's isr_db"
+            )
+
+
+def _with_ends_listed(sweep: object) -> object:
+    if isinstance(sweep, dict) and isinstance(ends := sweep.get("isr_db"), dict) and ends.keys() == {"start", "stop"}:
+        return sweep | {"isr_db": list(ends.values())}
+    return sweep
+
+
 class Campaign(Document):
     name: Name = Field("unnamed", coerce_numbers_to_str=True)
     kind: Literal["sar"] = "sar"
     scene: str = "harbour"
-    scene_scale: Annotated[Scale, BeforeValidator(lambda text: str(text).lower())] = "auto"
+    scene_scale: Annotated[Scale, _ANY_CASE] = "auto"
     radar: RadarProfile = RadarProfile()
     echo_level_dbm: Dbm | None = Field(None, alias="echo_level", ge=-150, le=50)
     seed: int = Field(0, ge=0, lt=2**63)
@@ -113,6 +163,9 @@ class Campaign(Document):
     dwell_s: Seconds = Field(0.0, alias="dwell", ge=0, le=3600)
     keep_raw: bool = False
     references: ReferencePolicy = ReferencePolicy()
+    planner: Annotated[Literal["grid", "threshold", "adaptive"], _ANY_CASE] = "grid"
+    threshold: ThresholdOptions | None = None
+    adaptive: AdaptiveOptions | None = None
     sweeps: tuple[Sweep, ...] = Field(alias="sweep", max_length=10_000)
     limits: tuple[Limit, ...] = Field((), alias="limit", max_length=100)
 
@@ -125,11 +178,37 @@ class Campaign(Document):
         _check_points(sum(math.prod(count(table.get(name), kind) for name, kind in _AXES.items()) for table in tables))
         return fields
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_for_planner(cls, fields: Any) -> Any:
+        """The adaptive planner needs no table, and the threshold planner's range of ISR needs no step."""
+        planner = str(fields.get("planner")).strip().lower() if isinstance(fields, dict) else None
+        if planner == "adaptive" and fields.get("adaptive") is None:
+            return fields | {"adaptive": {}}
+        if planner == "threshold" and isinstance(fields.get("sweep"), list):
+            return fields | {"sweep": list(map(_with_ends_listed, fields["sweep"]))}
+        return fields
+
+    @model_validator(mode="after")
+    def _check_planner(self) -> Self:
+        for name, table in (("threshold", self.threshold), ("adaptive", self.adaptive)):
+            if table and self.planner != name:
+                raise ValueError(f'{name}: the planner is {self.planner}; set planner = "{name}", or remove the table')
+        if self.planner == "threshold" and not self.threshold:
+            raise ValueError("threshold: this planner needs a [threshold] table, with a value such as qf = 0.5")
+        if self.limits and self.planner != "grid":
+            raise ValueError(
+                f"limit: the {self.planner} planner leaves points out, so it cannot show that all of them pass; "
+                "use the grid planner, or the threshold planner's threshold.limit"
+            )
+        return self
+
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if not self.sweeps:
             raise ValueError("sweep: give at least one [[sweep]] table")
-        _check_points(self.points)
+        for points in itertools.accumulate(self._points_of(sweep) for sweep in self.offered()):
+            _check_points(points)
         if (waveforms := sum(sweep.waveforms for sweep in self.sweeps)) > MAX_WAVEFORMS:
             raise ValueError(f"sweep: {waveforms:,} bandwidths and periods are past the limit of {MAX_WAVEFORMS:,}")
         weakest = [(sweep, min(sweep.isr_db)) for sweep in self.sweeps]
@@ -138,12 +217,52 @@ class Campaign(Document):
                 raise ValueError(f"limit[{number}]: no point of the campaign lies within it; check its units")
         return self
 
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if self.adaptive and self.points < (repeats := max(sweep.repeats or self.repeats for sweep in self.sweeps)):
+            raise ValueError(f"adaptive.budget: {self.points} is less than one setting's {repeats} repeats; raise it")
+        if self.threshold:
+            _check_searches(self.threshold, self.ladders())
+        return self
+
     @property
     def points(self) -> int:
-        return sum(sweep.combinations * (sweep.repeats or self.repeats) for sweep in self.sweeps)
+        """For the threshold planner an estimate, and for the adaptive planner the most."""
+        if self.threshold:
+            return sum(ladder.likely_points for ladder in self.ladders().values())
+        listed = self.most_points
+        if not self.adaptive:
+            return listed
+        least = max(sweep.repeats or self.repeats for sweep in self.sweeps)
+        return min(listed, self.adaptive.budget or max(least, math.ceil(_DEFAULT_BUDGET * listed)))
+
+    @property
+    def most_points(self) -> int:
+        """If the planner picked all that it could."""
+        if self.planner == "grid":
+            return sum(map(self._points_of, self.sweeps))
+        return sum(len(ladder.levels_db) * ladder.repeats for ladder in self.ladders().values())
+
+    def _points_of(self, sweep: Sweep) -> int:
+        return sweep.combinations * (sweep.repeats or self.repeats)
+
+    def offered(self) -> Iterator[Sweep]:
+        """The sweeps, with every level that the planner could pick."""
+        options = self.threshold
+        return (s.model_copy(update={"isr_db": options.levels_db(s.isr_db)}) if options else s for s in self.sweeps)
+
+    def ladders(self) -> dict[Interference, Ladder]:
+        """By tone. One that several sweeps list has all of their levels, and the most of their repeats."""
+        found: dict[Interference, Ladder] = {}
+        for sweep in self.offered():
+            for tone in sweep.model_copy(update={"isr_db": (0.0,)}).settings():
+                before = found.get(tone, Ladder((), 1))
+                levels_db = tuple(sorted({*before.levels_db, *sweep.isr_db}))
+                found[tone] = Ladder(levels_db, max(before.repeats, sweep.repeats or self.repeats))
+        return found
 
     def settings(self) -> Iterator[tuple[int, Interference, int]]:
-        """Each point's sweep, counted from 1, its setting, and how many points before it have that setting."""
+        """Of a grid: each point's sweep, counted from 1, its setting, and how many points before it have that."""
         # Only the settings that are listed twice are remembered, so memory does not grow as a run goes on.
         hashes = np.fromiter((hash(setting) for sweep in self.sweeps for setting in sweep.settings()), np.int64)
         values, counts = np.unique(hashes, return_counts=True)

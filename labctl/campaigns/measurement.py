@@ -20,8 +20,8 @@ class Measurement:
         self.references = RunReferences(store, bench, run_id, plan.campaign)
         self._assessor = Assessor(store, run_id, self.references.baseline.scorer)
 
-    def take(self, point: PlannedPoint, *, again: bool = False, note: str = "") -> None:
-        """Raises BenchError once the point is committed as a bench fault. `again` is for one that was before."""
+    def take(self, point: PlannedPoint, *, again: bool = False, note: str = "") -> float:
+        """Its Qf. Raises BenchError once it is committed as a bench fault. `again` is for one that was before."""
         setting = self._campaign.setting_row(point.stimulus.setting, point.repeat)
         row = NewPoint(point.index, setting, Outcome.BENCH_FAULT, point.stimulus.commanded(), tag=point.tag, note=note)
         try:
@@ -34,6 +34,7 @@ class Measurement:
             self._store.points.commit(self._run_id, _noted(row, str(error)), None, again=again)
             raise
         self._store.points.commit(self._run_id, row, score, again=again)
+        return score.value
 
     def spot_check(self, plan: Plan) -> None:
         """No reference saw the bench as it was just before a break, so two of the last points are tried again."""
@@ -43,10 +44,10 @@ class Measurement:
         if not (scored := [point for point in reversed(tail) if point.outcome == Outcome.SCORED]):
             return
         weakest = min(scored, key=lambda point: point.setting["isr_db"])  # which would show harm the most
-        stored = {point.index: point.score.value for point in (scored[0], weakest) if point.score}
-        for point in plan.points(stored.__contains__):
+        for stored in (point for point in reversed(scored) if point in (weakest, scored[0])):
+            point = plan.repeat_of(stored)
             image = self._bench.capture_point(point.stimulus, point.tag).image
-            if not self.references.baseline.repeats(image, stored[point.index], self._campaign.references):
+            if not self.references.baseline.repeats(image, stored.qf or 0, self._campaign.references):
                 self.references.void(reference_id, f"point {point.index} scored otherwise after the resume")
                 break
         self.references.check(Stage.RECOVERY, point.index)

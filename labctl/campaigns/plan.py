@@ -14,6 +14,7 @@ from labctl.domain.interference import Interference, capture_tag
 from labctl.sar.geometry import Capture
 from labctl.sar.signals import SIGNALS
 from labctl.sar.signals.waveform import Waveform, WaveformRequest
+from labctl.store.points import StoredPoint
 
 _LIKELY_CREST_DB = 12  # only for choosing the attenuation; limits are checked against the true one
 
@@ -48,8 +49,8 @@ class Plan:
         self._waveform = lru_cache(maxsize=4)(self._make_waveform)
 
     def stimuli(self) -> Iterator[Stimulus]:
-        """Each listed setting in order. Raises InputError at the first that a limit forbids."""
-        for number, sweep in enumerate(self.campaign.sweeps, 1):
+        """Each setting that the planner could pick. Raises InputError at the first that a limit forbids."""
+        for number, sweep in enumerate(self.campaign.offered(), 1):
             for setting in sweep.settings():
                 yield self._checked(number, setting)
 
@@ -58,13 +59,16 @@ class Plan:
             pass
 
     def points(self, wanted: Callable[[int], bool] = lambda index: True) -> Iterator[PlannedPoint]:
-        """Those whose index is `wanted`. Each is checked against the limits again as it is made."""
+        """Those of a grid whose index is `wanted`. Each is checked against the limits again as it is made."""
         for index, (number, setting, repeat) in enumerate(self.campaign.settings()):
             if wanted(index):
                 yield self.point(index, self._checked(number, setting), repeat)
 
     def point(self, index: int, stimulus: Stimulus, repeat: int) -> PlannedPoint:
         return PlannedPoint(index, stimulus, repeat, capture_tag(self.campaign.seed, stimulus.setting, repeat))
+
+    def repeat_of(self, stored: StoredPoint) -> PlannedPoint:
+        return self.point(stored.index, self.stimulus(stored.interference), stored.setting["repeat"])
 
     def stimulus(self, setting: Interference) -> Stimulus:
         request, waveform = self._waveform(setting.signal, setting.bandwidth_hz, setting.period_s)

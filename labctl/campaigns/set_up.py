@@ -1,7 +1,5 @@
 """Readies the bench for a run, and records what it is. All that can be refused is refused here, with RF off."""
 
-import hashlib
-import json
 from dataclasses import asdict
 from typing import Any
 
@@ -17,6 +15,7 @@ from labctl.domain.errors import BenchError, ConflictError, InputError
 from labctl.domain.records import RunDetail
 from labctl.domain.states import Origin
 from labctl.sar.geometry import Capture
+from labctl.store.runs import context_of
 from labctl.store.store import Store
 from labctl.store.tables import now
 
@@ -78,8 +77,7 @@ def set_up(store: Store, bench: Bench, run: RunDetail, address: str) -> Plan:
         snapshot = run.provenance | {"resumed": [*run.provenance.get("resumed", []), snapshot]}
     radar = instruments["radar"]["serial"], instruments["radar"]["firmware"], gain_mode
     pooled = [[run.campaign[key] for key in _POOLED_FIELDS], run.inputs["scene"], origin, radar]
-    context = hashlib.sha256(json.dumps(pooled, sort_keys=True).encode()).hexdigest()[:16]
-    store.runs.describe(run.id, origin, context, snapshot)
+    store.runs.describe(run.id, origin, context_of(pooled), snapshot)
     if expiry := losses.expiry():
         store.runs.warn(run.id, expiry)
     stated = all(table.method == STATED for table in losses.tables.values())

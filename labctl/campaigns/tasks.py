@@ -47,8 +47,7 @@ class Task:
         plan = set_up(store, bench, run, address)
         if run.manual:
             return manual(store, bench, run.id, plan, self._next_command, request["timeout_s"])
-        sweep(store, bench, run.id, plan)
-        return ""
+        return sweep(store, bench, run.id, plan)
 
     def command(self, message: Message) -> None:
         """From another thread, for manual mode."""

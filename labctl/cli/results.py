@@ -44,7 +44,7 @@ def show(run_id: RunId, as_json: Json = False) -> None:
 def export(
     run_id: RunId,
     output: Output,
-    profile: Annotated[str, typer.Option(help="Of qf: default, paper, or a name given to `rescore`.")] = "default",
+    profile: Annotated[str | None, typer.Option(help="For another Qf: paper, or a name given to `rescore`.")] = None,
     untested: Annotated[bool, typer.Option("--untested", help="Add the points that the run has not reached.")] = False,
     as_json: Json = False,
 ) -> None:

@@ -22,6 +22,7 @@ from labctl.cli.connection import (
 )
 from labctl.cli.models import describe_model
 from labctl.cli.output import Json
+from labctl.cli.thresholds import describe_thresholds
 from labctl.domain.errors import InputError
 from labctl.domain.states import Status, Verdict
 
@@ -113,16 +114,19 @@ def verdict(run_id: RunId, junit: Junit = None, as_json: Json = False) -> None:
     """Judge a run by its campaign's limits. Exits 0 for pass, 3 for fail and 4 for inconclusive."""
     with connect() as client:
         if not client.verdict(run_id):
-            raise InputError(f"run {run_id} has no verdict, since its campaign states no [[limit]]")
+            raise InputError(f"run {run_id} has no verdict, since its campaign states no [[limit]] or threshold.limit")
         _conclude(client, client.run(run_id), as_json, junit)
 
 
 def _conclude(client: Client, run: Run, as_json: bool, junit: Path | None, **more: object) -> None:
-    judgement = client.verdict(run.id)
+    judgement, found = client.verdict(run.id), client.thresholds(run.id)
     if junit:
         client.save_junit(run.id, junit)
     result = run.model_dump(mode="json") | (judgement.model_dump(mode="json") if judgement else {}) | more
-    out.show(as_json, result, describe_run(run) + (_describe_judgement(judgement) if judgement else ""))
+    result |= found.model_dump(mode="json", include={"thresholds"}) if found else {}
+    text = f"{describe_thresholds(found)}\n" if found and run.points_done else ""
+    text += describe_run(run) + (f"\n{run.message}" if run.status == Status.FINISHED and run.message else "")
+    out.show(as_json, result, text + (_describe_judgement(judgement) if judgement else ""))
     raise typer.Exit(_EXIT_CODES[judgement.verdict] if judgement else int(run.status != Status.FINISHED))
 
 

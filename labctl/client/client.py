@@ -9,10 +9,11 @@ from typing import Any, Self, TypeVar, get_args
 
 from labctl.client.admin_calls import AdminCalls
 from labctl.client.bench_calls import BenchCalls
-from labctl.client.bodies import CampaignSource, campaign_body, claim, image_set_body
+from labctl.client.bodies import CampaignSource, campaign_body, claim, table_body, upload, upload_listed
 from labctl.client.http import LOOPBACK_HOSTS, Http, host_of, patiently
+from labctl.client.model_calls import ModelCalls
 from labctl.client.schedule_calls import ScheduleCalls
-from labctl.domain.choices import BenchChoice, ExportFormat, Scale, output_suffix
+from labctl.domain.choices import IMAGE_SUFFIXES, BenchChoice, ExportFormat, output_suffix
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import (
     Estimate,
@@ -20,9 +21,6 @@ from labctl.domain.records import (
     Judgement,
     Live,
     ManualState,
-    Model,
-    PredictedTable,
-    Prediction,
     Profile,
     ReferenceCapture,
     Run,
@@ -31,7 +29,8 @@ from labctl.domain.records import (
     SavedCampaign,
     Training,
 )
-from labctl.domain.requests import MAX_REQUEST_BYTES, ManualCommand, Query, Rescoring, TrainingRequest
+from labctl.domain.requests import ManualCommand, Rescoring, TableUpload
+from labctl.domain.thresholds import Thresholds
 from labctl.home import Home
 
 Job = TypeVar("Job", Run, Training)
@@ -40,7 +39,7 @@ _POLL_S = 0.15
 _SUBMIT_FOR_S, _FOLLOW_FOR_S = 3, 10  # while the daemon cannot be reached
 
 
-class Client:
+class Client(ModelCalls):
     def __init__(self, url: str, token: str, *, authority: Path | None = None, temporary: bool = False) -> None:
         """`authority` is the certificate to trust. `temporary` marks a service that ends when this process does."""
         self.url, self.temporary = url, temporary
@@ -86,18 +85,17 @@ class Client:
     def save_campaign(self, campaign: CampaignSource) -> SavedCampaign:
         return SavedCampaign(**self._http.post("/campaigns", campaign_body(self._http, campaign, None)))
 
-    def import_images(
-        self,
-        table: Path,
-        reference: Path,
-        radar: Path | None = None,
-        *,
-        name: str | None = None,
-        scale: Scale = "auto",
-        retrain: bool = True,
-    ) -> Run:
-        options = {"name": name, "scale": scale, "retrain": retrain}
-        return Run(**self._http.post("/imports", image_set_body(self._http, table, reference, radar) | options))
+    def import_results(self, table: Path, radar: Path | None = None, **options: Any) -> Run:
+        """`options` are the fields of `TableImport`: name, serial, sheet, columns and retrain."""
+        return Run(**self._http.post("/imports/results", table_body(self._http, table, radar) | options))
+
+    def import_images(self, table: Path, reference: Path, radar: Path | None = None, **options: Any) -> Run:
+        """`options` are those of `import_results`, and scale."""
+        body = table_body(self._http, table, radar) | options
+        names = self._http.post("/imports/images/names", {k: body[k] for k in TableUpload.model_fields if k in body})
+        files = upload_listed(self._http, table, [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)])
+        images = {"reference": upload(self._http, reference), "files": files}
+        return Run(**self._http.post("/imports/images", body | images))
 
     def set_priority(self, run_id: int, priority: int) -> Run:
         return Run(**self._http.post(f"/runs/{run_id}", {"priority": priority}, "PATCH"))
@@ -112,6 +110,7 @@ class Client:
         """Hold `setting`, which has a sweep's fields. `campaign` gives the scene and the radar."""
         body = campaign_body(self._http, campaign or {}, bench)
         body["campaign"] |= {"name": "manual", "sweep": [setting], "repeats": 1, "limit": []}
+        body["campaign"] |= {"planner": "grid", "threshold": None, "adaptive": None}
         return Run(**self._http.post("/manual-runs", body | {"timeout_s": timeout_s}))
 
     def command(self, run_id: int, command: ManualCommand) -> ManualState:
@@ -156,6 +155,11 @@ class Client:
         fields = self._http.get(f"/runs/{run_id}/verdict")
         return Judgement(**fields) if fields else None
 
+    def thresholds(self, run_id: int) -> Thresholds | None:
+        """As far as they are known. None for a run of another planner."""
+        fields = self._http.get(f"/runs/{run_id}/thresholds")
+        return Thresholds(**fields) if fields else None
+
     def rescore(self, run_id: int, request: Rescoring) -> Profile:
         return Profile(**self._http.post(f"/runs/{run_id}/profiles", request.model_dump()))
 
@@ -183,10 +187,11 @@ class Client:
                 return job
             time.sleep(_POLL_S)
 
-    def save_export(self, run_id: int, output: Path, profile: str = "default", untested: bool = False) -> None:
+    def save_export(self, run_id: int, output: Path, profile: str | None = None, untested: bool = False) -> None:
         """As the output's suffix says: .parquet, .xlsx, .mat, or else CSV."""
         form = suffix if (suffix := output.suffix.lower()[1:]) in get_args(ExportFormat) else "csv"
-        self._http.download(f"/runs/{run_id}/export.{form}", output, profile=profile, untested=untested)
+        named = {"profile": profile} if profile else {}
+        self._http.download(f"/runs/{run_id}/export.{form}", output, untested=untested, **named)
 
     def save_junit(self, run_id: int, output: Path) -> None:
         self._http.download(f"/runs/{run_id}/junit.xml", output)
@@ -208,23 +213,3 @@ class Client:
     @staticmethod
     def _image_route(run_id: int, index: int | None, suffix: str) -> str:
         return f"/runs/{run_id}/{'reference' if index is None else f'points/{index}/image'}{suffix}"
-
-    def train(self, request: TrainingRequest) -> Training:
-        return Training(**self._http.post("/trainings", request.model_dump()))
-
-    def training(self, training_id: int) -> Training:
-        return Training(**self._http.get(f"/trainings/{training_id}"))
-
-    def model(self, model_id: int) -> Model:
-        return Model(**self._http.get(f"/models/{model_id}"))
-
-    def models(self) -> list[Model]:
-        return [Model(**fields) for fields in self._http.get("/models")]
-
-    def predict(self, queries: Sequence[Query], model: int | None = None) -> list[Prediction]:
-        request = {"queries": [query.model_dump(exclude_none=True) for query in queries], "model": model}
-        return [Prediction(**fields) for fields in self._http.post("/predictions", request)]
-
-    def predict_table(self, table: Path, model: int | None = None) -> PredictedTable:
-        options = {"source": table.name} | ({} if model is None else {"model": str(model)})
-        return PredictedTable(**self._http.post_file("/predictions/table", table, MAX_REQUEST_BYTES, **options))

@@ -19,6 +19,10 @@ from labctl.store.store import Store
 
 _RECORD_BYTES = 5000  # a point's row and its part of the SCPI log
 _RUNS_CONSULTED, _POINTS_CONSULTED = 20, 200
+_CAVEATS = {
+    "threshold": "the points, time, disk and relay moves are estimates; the search picks what it needs of {:,} points",
+    "adaptive": "the points, disk and relay moves are upper bounds, and the time leaves out the fit before each batch",
+}
 
 
 def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) -> Estimate:
@@ -28,26 +32,32 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
         check_current(losses)
     campaign, inputs = prepare(store, bench, losses, request)
     _, echo = echo_of(store, capture := Capture.of(campaign.radar), inputs["scene"])
-    input_peak_dbm, source_peak_dbm, moves, sections = -math.inf, -math.inf, 0, None
+    input_peak_dbm, source_peak_dbm, moves, sections, switched = -math.inf, -math.inf, 0, None, set[str]()
     with naming(request):
         for levels in (stimulus.levels for stimulus in Plan(campaign, bench, losses, echo.crest_db).stimuli()):
             input_peak_dbm = max(input_peak_dbm, levels.input_peak_dbm)
             source_peak_dbm = max(source_peak_dbm, levels.source_peak_dbm)
-            moves, sections = moves + (0 if sections is None else len(levels.sections ^ sections)), levels.sections
-    references = campaign.references.before + (campaign.points - 1) // campaign.references.every + 1
-    captures, radar = campaign.points + references, campaign.radar
+            moved = frozenset() if sections is None else levels.sections ^ sections
+            moves, sections = moves + len(moved), levels.sections
+            switched |= moved
+    points, radar = campaign.points, campaign.radar
+    references = campaign.references.before + (points - 1) // campaign.references.every + 1
+    captures = points + references
     disk_bytes = captures * (4 * radar.image_rows * radar.image_columns + _RECORD_BYTES)
-    disk_bytes += campaign.keep_raw * campaign.points * 8 * math.prod(capture.shape)
+    disk_bytes += campaign.keep_raw * points * 8 * math.prod(capture.shape)
     free_bytes = shutil.disk_usage(store.home.path).free
     capture_s, basis = _past_pace(store, address, campaign) or (
         capture.shape[0] / radar.prf_hz + 2 * bench.settling_s,
         "the radar's aperture and the bench's settling, since this radar has no earlier run here",
     )
     warnings = [losses.expiry(), "the disk does not have room for this run" if disk_bytes > free_bytes else None]
+    if campaign.planner != "grid":
+        moves = (points - 1) * len(switched)  # the order is not known, so each that moves at all may move each time
+        warnings.append(_CAVEATS[campaign.planner].format(campaign.most_points))
     return Estimate(
-        points=campaign.points,
+        points=points,
         references=references,
-        duration_s=captures * capture_s + campaign.points * campaign.dwell_s,
+        duration_s=captures * capture_s + points * campaign.dwell_s,
         duration_basis=basis,
         disk_bytes=disk_bytes,
         free_bytes=free_bytes,

@@ -8,11 +8,10 @@ from labctl.domain.errors import InputError, NotFoundError
 from labctl.domain.records import Run, SarPoint
 from labctl.domain.requests import PointFilter
 from labctl.domain.states import Origin, Outcome
-from labctl.operations.rescoring import PAPER, paper_profile
+from labctl.operations.rescoring import PAPER, paper_profile, qf_under
 from labctl.sar.images import png_bytes
 from labctl.scoring.grey import GreyScale
-from labctl.scoring.metrics import Metrics
-from labctl.scoring.quality import DEFAULT_PROFILE, ScoringProfile
+from labctl.scoring.quality import ScoringProfile
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
@@ -20,12 +19,12 @@ _ALL = PointFilter()
 
 
 def sar_points(store: Store, run_id: int, wanted: PointFilter = _ALL, page_size: int = 2000) -> Iterator[SarPoint]:
-    run, paper = store.runs.get(run_id), None
+    run, paper = store.runs.get(run_id, "sar"), None
     if wanted.profile == PAPER:
         if wanted.min_qf is not None or wanted.max_qf is not None:
             raise InputError("profile: to filter by the paper's Qf, rescore the run under a name first")
-        paper, wanted = paper_profile(store, [run_id]), wanted.model_copy(update={"profile": DEFAULT_PROFILE.name})
-    elif wanted.profile != DEFAULT_PROFILE.name and wanted.profile not in store.points.profiles(run_id):
+        paper, wanted = paper_profile(store, [run_id]), wanted.model_copy(update={"profile": None})
+    elif wanted.profile not in (None, run.scoring_profile) and wanted.profile not in store.points.profiles(run_id):
         raise NotFoundError(f"profile: run {run_id} has no scores under {wanted.profile!r}; rescore it first")
     points = store.points.stored(run_id, wanted, page_size)
     first = list(itertools.islice(points, 1))
@@ -34,16 +33,16 @@ def sar_points(store: Store, run_id: int, wanted: PointFilter = _ALL, page_size:
 
 
 def sar_point(
-    point: StoredPoint, run: Run, profile: str = DEFAULT_PROFILE.name, instead: ScoringProfile | None = None
+    point: StoredPoint, run: Run, profile: str | None = None, instead: ScoringProfile | None = None
 ) -> SarPoint:
     """`instead` is a profile under which no scores are stored."""
     metrics, qf = (point.score.metrics, point.score.value) if point.score else ({}, None)
-    default = profile == DEFAULT_PROFILE.name and not instead
+    default = profile in (None, run.scoring_profile) and not instead
     return SarPoint(
         index=point.index,
         **point.setting | point.commanded | point.observed | metrics,
-        qf=instead.qf(Metrics(**metrics)) if instead and metrics else qf,
-        scoring_profile=instead.name if instead else profile,
+        qf=qf_under(instead, point) if instead and point.score else qf,
+        scoring_profile=instead.name if instead else profile or run.scoring_profile,
         clean_qf=run.clean_qf if default else None,
         clean_qf_spread=run.clean_qf_spread if default else None,
         outcome=point.outcome,
@@ -54,10 +53,11 @@ def sar_point(
 
 
 def with_untested(store: Store, run_id: int, points: Iterator[SarPoint]) -> Iterator[SarPoint]:
-    """Every point of the campaign, with those that the run has not reached as not tested."""
+    """Every point of a grid, with those that the run has not reached as not tested. Other runs list none ahead."""
     from labctl.campaigns.campaign_file import Campaign  # SciPy is slow to import
 
-    if (run := store.runs.detail(run_id)).manual or run.origin == Origin.IMPORTED:
+    run = store.runs.detail(run_id)
+    if run.manual or run.origin == Origin.IMPORTED or run.campaign.get("planner", "grid") != "grid":
         yield from points
         return
     campaign, upcoming = Campaign.model_validate(run.campaign), next(points, None)
@@ -74,7 +74,7 @@ def with_untested(store: Store, run_id: int, points: Iterator[SarPoint]) -> Iter
 def image_artefact(store: Store, run_id: int, index: int | None) -> str:
     """Of a point, or with no index of the first reference."""
     if not (references := store.references.of_run(store.runs.get(run_id).id, limit=1)):
-        raise NotFoundError(f"run {run_id} has no images yet")
+        raise NotFoundError(f"run {run_id} has no images")
     if index is None:
         return references[0].artefact
     if (point := store.points.get(run_id, index)).artefact is None:

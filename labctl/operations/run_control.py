@@ -1,8 +1,6 @@
 """Starting, halting and resuming the runs of one bench."""
 
 import contextlib
-import hashlib
-import json
 import time
 from dataclasses import replace
 
@@ -17,7 +15,7 @@ from labctl.domain.requests import ManualCommand, ManualRequest, RunRequest
 from labctl.domain.states import Origin, Outcome
 from labctl.operations.submission import prepare
 from labctl.store.points import NewPoint
-from labctl.store.runs import NewRun
+from labctl.store.runs import NewRun, digest_of
 from labctl.store.store import Store
 
 _POLL_S = 0.01
@@ -33,7 +31,7 @@ class RunControl:
         """Every try of one request has the same `key`, and gets the same run."""
         store, host = self._store, self._host
         submission = key and f"{operator}\n{key}"
-        digest = key and hashlib.sha256(json.dumps(request.model_dump(), sort_keys=True).encode()).hexdigest()
+        digest = key and digest_of(request.model_dump())
         if submission and (run_id := store.runs.submitted(submission, digest)):
             return store.runs.get(run_id)
         host.latch.check_clear()
@@ -64,6 +62,8 @@ class RunControl:
     def start_manual(self, request: ManualRequest, operator: str) -> Run:
         store, host = self._store, self._host
         campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
+        if campaign.planner != "grid":
+            raise InputError(f"{request.source}: planner: manual mode has none; remove {campaign.planner!r}")
         if campaign.points != 1:
             raise InputError(f"{request.source}: sweep: manual mode holds one setting, not {campaign.points}")
         run = NewRun(
@@ -88,11 +88,19 @@ class RunControl:
         campaign = Campaign.model_validate(self._store.runs.detail(run_id).campaign)
         outcomes = self._store.points.outcomes(run_id)
         for index in sorted(indices):
-            if not 0 <= index < campaign.points:
+            if campaign.planner != "grid" and index not in outcomes:
+                raise InputError(
+                    f"skip: the {campaign.planner} planner has not picked a point {index}; "
+                    "only one that met a bench fault can be skipped"
+                )
+            if campaign.planner == "grid" and not 0 <= index < campaign.points:
                 raise InputError(f"skip: run {run_id} has the points 0 to {campaign.points - 1}, not {index}")
             if outcomes.get(index) in (Outcome.SCORED, Outcome.NO_IMAGE):
                 raise InputError(f"skip: point {index} has been measured")
-        for index, (_, setting, repeat) in enumerate(campaign.settings()):
-            if index in indices and outcomes.get(index) != Outcome.NOT_TESTED:
-                row = NewPoint(index, campaign.setting_row(setting, repeat), Outcome.NOT_TESTED, note="skipped")
+        settings = {index: self._store.points.get(run_id, index).setting for index in indices & outcomes.keys()}
+        ahead = indices - outcomes.keys()
+        settings |= {k: campaign.setting_row(*point[1:]) for k, point in enumerate(campaign.settings()) if k in ahead}
+        for index, setting in settings.items():
+            if outcomes.get(index) != Outcome.NOT_TESTED:
+                row = NewPoint(index, setting, Outcome.NOT_TESTED, note="skipped")
                 self._store.points.commit(run_id, row, None, again=index in outcomes)

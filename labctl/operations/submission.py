@@ -12,7 +12,7 @@ from labctl.campaigns.plan import Plan
 from labctl.domain.documents import parse_toml, read_toml
 from labctl.domain.errors import InputError, NotFoundError
 from labctl.domain.records import SavedCampaign
-from labctl.domain.requests import CampaignRequest
+from labctl.domain.requests import MAX_REQUEST_BYTES, CampaignRequest
 from labctl.sar import scenes
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
@@ -63,6 +63,12 @@ def upload_path(store: Store, upload: str) -> Path:
         return store.artefacts.path(upload)
     except NotFoundError as error:
         raise InputError(f"files: {error}; upload it first") from None
+
+
+def upload_content(store: Store, upload: str, source: str) -> bytes:
+    if (path := upload_path(store, upload)).stat().st_size > MAX_REQUEST_BYTES:
+        raise InputError(f"{source}: is larger than the limit of {MAX_REQUEST_BYTES >> 20} MiB")
+    return path.read_bytes()
 
 
 def read_campaign(store: Store, request: CampaignRequest) -> Campaign:

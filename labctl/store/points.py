@@ -1,6 +1,6 @@
 """Points and their scores. The artefact is on disk before the row that names it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, and_, bindparam, delete, func, insert, select, update
 
 from labctl.domain.errors import NotFoundError
+from labctl.domain.interference import Interference
 from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome
 from labctl.store.tables import now, points, runs, scores
@@ -53,6 +54,14 @@ class StoredPoint:
     note: str
     score: Score | None
 
+    @property
+    def interference(self) -> Interference:
+        return Interference(*(self.setting[name] for name in Interference.__dataclass_fields__))
+
+    @property
+    def qf(self) -> float | None:
+        return self.score.value if self.score else None
+
 
 _STORED_FIELDS = [stored.name for stored in fields(StoredPoint) if stored.name != "score"]
 
@@ -66,11 +75,15 @@ class Points:
         with self._engine.begin() as connection:
             _write(connection, run_id, point, score, again=again)
 
-    def commit_all(self, run_id: int, scored: Iterable[tuple[NewPoint, Score]]) -> None:
-        """All of them or none."""
+    def commit_all(self, run_id: int, scored: Sequence[tuple[NewPoint, Score | None]]) -> None:
+        """All of a run's points, or none."""
+        shared = {"run_id": run_id, "captured_at": now()}
         with self._engine.begin() as connection:
-            for point, score in scored:
-                _write(connection, run_id, point, score)
+            connection.execute(_ADD_POINT, [vars(point) | shared for point, _ in scored])
+            ids = dict(connection.execute(select(_INDEX, points.c.id).where(points.c.run_id == run_id)).all())
+            if rows := [vars(score) | {"point_id": ids[point.index]} for point, score in scored if score]:
+                connection.execute(_ADD_SCORE, rows)
+            connection.execute(_COUNT, {"run": run_id, "more": len(rows)})
 
     def add_scores(self, by_point_id: dict[int, Score]) -> None:
         if by_point_id:
@@ -97,9 +110,7 @@ class Points:
     def following(self, run_id: int, reference_id: int, profile: str) -> list[StoredPoint]:
         """Those that were taken since this reference."""
         with self._engine.connect() as connection:
-            return _read(
-                connection, profile, and_(points.c.run_id == run_id, points.c.reference_id >= reference_id), _PAGE
-            )
+            return _read(connection, run_id, profile, points.c.reference_id >= reference_id, _PAGE)
 
     def annotate(self, run_id: int, index: int, note: str) -> None:
         """Adds to the point's note."""
@@ -112,25 +123,27 @@ class Points:
             rows = connection.execute(select(_INDEX, points.c.outcome).where(points.c.run_id == run_id))
             return {index: Outcome(outcome) for index, outcome in rows}
 
-    def get(self, run_id: int, index: int, profile: str = _ALL.profile) -> StoredPoint:
+    def get(self, run_id: int, index: int, profile: str | None = None) -> StoredPoint:
         with self._engine.connect() as connection:
-            found = _read(connection, profile, _at(run_id, index), 1)
+            found = _read(connection, run_id, profile, points.c["index"] == index, 1)
         if not found:
             raise NotFoundError(f"run {run_id} has no point {index}")
         return found[0]
 
     def stored(self, run_id: int, wanted: PointFilter = _ALL, page_size: int = _PAGE) -> Iterator[StoredPoint]:
         """In order, read a page at a time."""
-        first, conditions = wanted.first, [points.c.run_id == run_id, *_within(wanted)]
+        first, conditions = wanted.first, list(_within(wanted))
         while True:
             with self._engine.connect() as connection:
-                page = _read(connection, wanted.profile, and_(points.c["index"] >= first, *conditions), page_size)
+                page = _read(
+                    connection, run_id, wanted.profile, and_(points.c["index"] >= first, *conditions), page_size
+                )
             yield from page
             if len(page) < page_size:
                 return
             first = page[-1].index + 1
 
-    def scored(self, run_id: int, profile: str) -> Iterator[tuple[StoredPoint, Score]]:
+    def scored(self, run_id: int, profile: str | None = None) -> Iterator[tuple[StoredPoint, Score]]:
         """Those with a Qf, which include those that gave no image."""
         return ((point, point.score) for point in self.stored(run_id, PointFilter(profile=profile)) if point.score)
 
@@ -173,10 +186,15 @@ def _noted(note: str) -> ColumnElement[str]:
     return func.ltrim(points.c.note + f"; {note}", "; ")
 
 
-def _read(connection: Connection, profile: str, condition: ColumnElement[bool], limit: int) -> list[StoredPoint]:
+def _read(
+    connection: Connection, run_id: int, profile: str | None, condition: ColumnElement[bool], limit: int
+) -> list[StoredPoint]:
+    """With no profile, the run's own."""
+    profile = profile or connection.scalar(select(runs.c.scoring_profile).where(runs.c.id == run_id)) or ""
     columns = [points.c[name] for name in _STORED_FIELDS]
     with_score = points.outerjoin(scores, and_(scores.c.point_id == points.c.id, scores.c.profile == profile))
-    wanted = select(*columns, scores.c.metrics, scores.c.value).select_from(with_score).where(condition)
+    wanted = select(*columns, scores.c.metrics, scores.c.value).select_from(with_score)
+    wanted = wanted.where(points.c.run_id == run_id, condition)
     found = []
     for *values, metrics, value in connection.execute(wanted.order_by(_INDEX).limit(limit)):
         row: dict[str, Any] = dict(zip(_STORED_FIELDS, values, strict=True))

@@ -1,9 +1,11 @@
 """Runs, from queued to ended."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import Connection, Engine, func, select, true, update
 from sqlalchemy.exc import IntegrityError
@@ -22,6 +24,15 @@ _RUN = [runs.c[name] for name in Run.model_fields]
 _ALL_BUT_OUTCOMES = [name for name in RunDetail.model_fields if name != "outcomes"]
 
 
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def context_of(pooled_by: object) -> str:
+    """Equal for runs whose scores can be pooled."""
+    return digest_of(pooled_by)[:16]
+
+
 @dataclass(frozen=True)
 class NewRun:
     campaign: dict[str, Any]
@@ -37,6 +48,17 @@ class NewRun:
     origin: Origin | None = None
     submission: str | None = None
     request_digest: str | None = None
+    scoring_profile: str = "default"
+
+    @classmethod
+    def imported(
+        cls, fields: dict[str, Any], inputs: dict[str, str], points: int, identity: object, profile: str = "default"
+    ) -> Self:
+        """Imports of one `identity` are one run, so nothing is doubled."""
+        submission = digest_of(identity)
+        return cls(
+            fields, inputs, points, IMPORTS, origin=Origin.IMPORTED, submission=submission, scoring_profile=profile
+        )
 
 
 class Runs(Jobs):
@@ -113,8 +135,12 @@ class Runs(Jobs):
     def set_total(self, run_id: int, points_total: int) -> None:
         self._set(run_id, points_total=points_total)
 
-    def get(self, run_id: int) -> Run:
-        return Run(**self._row(run_id, *Run.model_fields))
+    def get(self, run_id: int, kind: str | None = None) -> Run:
+        """With a `kind`, a run of another is refused."""
+        run = Run(**self._row(run_id, *Run.model_fields))
+        if kind and run.kind != kind:
+            raise ConflictError(f"this is for {kind.upper()} runs, and run {run_id} is {run.kind.upper()}")
+        return run
 
     def detail(self, run_id: int) -> RunDetail:
         row = self._row(run_id, *_ALL_BUT_OUTCOMES)
@@ -141,11 +167,11 @@ class Runs(Jobs):
         with self._engine.connect() as connection:
             return connection.scalar(select(func.sum(runs.c.points_done))) or 0
 
-    def like(self, run_id: int | None) -> list[int]:
-        """The runs with points whose scores can be pooled with this run's, or with the latest's."""
+    def like(self, run_id: int | None, kind: str = "sar") -> list[int]:
+        """The runs with points whose scores can be pooled with this run's, or with the latest's of this kind."""
         with_points = select(runs.c.id).where(runs.c.points_done > 0).order_by(runs.c.id)
         with self._engine.connect() as connection:
-            run_id = run_id or max(connection.scalars(with_points), default=None)
+            run_id = run_id or max(connection.scalars(with_points.where(runs.c.kind == kind)), default=None)
             context = connection.scalar(select(runs.c.context).where(runs.c.id == run_id))
             return list(connection.scalars(with_points.where(runs.c.context == context)))
 

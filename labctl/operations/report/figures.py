@@ -40,7 +40,9 @@ def svg(axes: Axes) -> bytes:
     return buffer.getvalue()
 
 
-def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[float, float]) -> Axes:
+def qf_curves(
+    points: Sequence[SarPoint], against: str, working_band_hz: tuple[float, float], *, dots: bool = False
+) -> Axes:
     """Mean Qf against "frequency_hz" or "overlap_hz", a curve per ISR; or against "isr_db", one per frequency."""
     units = {"frequency_hz": ("Frequency (GHz)", 1e9), "overlap_hz": ("Overlap (MHz)", 1e6), "isr_db": ("ISR (dB)", 1)}
     by = "frequency_hz" if against == "isr_db" else "isr_db"
@@ -49,8 +51,11 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
         if point.qf is not None:
             curves[getattr(point, by) / units[by][1]][getattr(point, against) / units[against][1]].append(point.qf)
     axes, keys, title = new_axes(), spread(sorted(curves), _MAX_CURVES), units[by][0]
-    if len(curves) > _MAX_CURVES and sum(len(curves[key]) for key in keys) < 3 * len(keys):
-        _scatter(axes, curves, title)  # settings that lie on no grid make no curves
+    off_grid = len(curves) > _MAX_CURVES and sum(len(curves[key]) for key in keys) < 3 * len(keys)
+    # A table with no bandwidths can have several signals at one frequency, whose mean would describe none of them.
+    mixed = len({(p.frequency_hz, p.overlap_hz) for p in points}) > len({p.frequency_hz for p in points})
+    if dots or off_grid or mixed:
+        _scatter(axes, curves, title)
         keys, title = [], ""
     elif len(keys) < len(curves):
         title += f"\n{len(keys)} of {len(curves)}"
@@ -64,17 +69,22 @@ def qf_curves(points: Sequence[SarPoint], against: str, working_band_hz: tuple[f
     if blank := {getattr(p, against) / units[against][1] for p in points if p.outcome == Outcome.NO_IMAGE}:
         axes.plot(sorted(blank), [0] * len(blank), "x", color=_ACCENT, label="No image")
     if against == "frequency_hz":
-        limits = axes.get_xlim()
-        axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=_MUTED, alpha=0.13, linewidth=0)
-        axes.set_xlim(limits)
+        shade_band(axes, working_band_hz)
     axes.set(xlabel=units[against][0], ylabel="Qf", ylim=(-0.03, 1.03))
     if keys:
         axes.legend(title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, title_fontsize=9)
     return axes
 
 
+def shade_band(axes: Axes, working_band_hz: tuple[float, float]) -> None:
+    """On an axis in GHz, whose ends it fixes where they are."""
+    limits = axes.get_xlim()
+    axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=_MUTED, alpha=0.13, linewidth=0)
+    axes.set_xlim(limits)
+
+
 def _scatter(axes: Axes, curves: dict[float, dict[float, list[float]]], title: str) -> None:
-    x, qf, keys = zip(*((x, fmean(qf), key) for key, curve in curves.items() for x, qf in curve.items()), strict=True)
+    x, qf, keys = zip(*((x, qf, key) for key, curve in curves.items() for x in curve for qf in curve[x]), strict=True)
     dots = axes.scatter(x, qf, c=keys, s=9, linewidths=0, cmap="viridis_r", rasterized=len(x) > _MAX_MARKERS)
     axes.figure.colorbar(dots, ax=axes, label=title)
 

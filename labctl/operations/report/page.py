@@ -8,20 +8,23 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 
+from labctl.campaigns.thresholds import thresholds_of
+from labctl.campaigns.titles import waveform_title
 from labctl.campaigns.verdict import judge
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Model, Prediction, SarPoint
 from labctl.domain.requests import Query
 from labctl.domain.states import Outcome
+from labctl.domain.thresholds import Thresholds
 from labctl.operations.prediction import predict
 from labctl.operations.report import deviations, figures
+from labctl.operations.report.threshold_figure import threshold_figure
 from labctl.operations.report.uncertainty import isr_budget
 from labctl.operations.results import image_png, sar_points
 from labctl.operations.training_data import radar_of
-from labctl.sar.signals import SIGNALS
 from labctl.store.store import Store
 
-_MAX_GROUPS, _MAX_REMARKS, _WORST_SHOWN = 12, 60, 3
+_MAX_GROUPS, _MAX_REMARKS, _MAX_THRESHOLDS, _WORST_SHOWN = 12, 60, 200, 3
 # Mild, clear and severe damage. Below about 0.1 an image is plain white.
 _SHOWN_QF = (0.75, 0.45, 0.15)
 
@@ -48,7 +51,8 @@ class _Predictor:
 
 def render_report(store: Store, run_id: int) -> str:
     run, points = store.runs.detail(run_id), list(sar_points(store, run_id))
-    radar = radar_of(run)
+    radar, planner, found = radar_of(run), run.campaign.get("planner", "grid"), thresholds_of(store, run)
+    band_hz = radar.working_band_hz
     waveforms: dict[tuple[str, float | None, float], list[SarPoint]] = defaultdict(list)
     for point in (point for point in points if point.qf is not None):
         waveforms[point.signal, point.bandwidth_hz, point.period_s].append(point)
@@ -59,6 +63,11 @@ def render_report(store: Store, run_id: int) -> str:
     imaged = (point for point in points if point.outcome == Outcome.SCORED)
     worst = heapq.nsmallest(_WORST_SHOWN, imaged, key=lambda point: point.qf or 0)
     model_id = store.models.latest_of_run(run_id)
+
+    def pictures(chosen: list[SarPoint]) -> list[tuple[SarPoint, str]]:
+        """A table of results has no images."""
+        return [(point, _png(store, run_id, point.index)) for point in chosen] if references else []
+
     return _templates.get_template("report.html").render(
         run=run,
         radar=radar,
@@ -68,37 +77,45 @@ def render_report(store: Store, run_id: int) -> str:
         budget=isr_budget(run, references),
         breaks=deviations.breaks(store, run),
         faults=deviations.retried_faults(store, run_id),
-        worst=[(point, _png(store, run_id, point.index)) for point in worst],
-        by_overlap=_overlap_curves(shown, radar.working_band_hz),
+        worst=pictures(worst),
+        found=found,
+        threshold_plots=_threshold_plots(found, band_hz) if found else [],
+        max_thresholds=_MAX_THRESHOLDS,
+        by_overlap=_overlap_curves(shown, band_hz) if planner == "grid" else [],
         history=_plot(figures.reference_history(references, run.clean_qf, run.clean_qf_spread or 0))
         if run.clean_qf is not None
         else None,
         shifted=sum(bool(point.shift_rows or point.shift_columns) for point in points),
         remarkable=remarkable[:_MAX_REMARKS],
         remarks_left_out=len(remarkable[_MAX_REMARKS:]),
-        groups=[_group(store, run_id, group, radar.working_band_hz) for group in shown],
+        groups=[_Group(_title(g[0]), _curves(g, planner, band_hz), pictures(_telling(g))) for g in shown],
         groups_left_out=len(groups) - len(shown),
         predictor=_predictor(store, model_id, shown) if model_id else None,
     )
 
 
 def _title(point: SarPoint) -> str:
-    details = [format_hz(point.bandwidth_hz)] * bool(point.bandwidth_hz)
-    details += [f"{point.period_s * 1e6:g} µs period"] * bool(point.period_s)
-    return ", ".join([SIGNALS[point.signal].label, *details])
+    return waveform_title(point.signal, point.bandwidth_hz, point.period_s)
 
 
-def _group(store: Store, run_id: int, points: list[SarPoint], working_band_hz: tuple[float, float]) -> _Group:
-    against = "frequency_hz" if len({point.frequency_hz for point in points}) > 2 else "isr_db"
+def _curves(points: list[SarPoint], planner: str, working_band_hz: tuple[float, float]) -> str:
+    """A search moves along ISR, and the adaptive planner's points lie along neither axis."""
+    across = planner != "threshold" and len({point.frequency_hz for point in points}) > 2
+    against = "frequency_hz" if across else "isr_db"
+    return _plot(figures.qf_curves(points, against, working_band_hz, dots=planner == "adaptive"))
+
+
+def _telling(points: list[SarPoint]) -> list[SarPoint]:
+    """Those to picture, from the frequency nearest to the carrier."""
     nearest_hz = min(abs(point.delta_f_hz) for point in points)
     central = [point for point in points if abs(point.delta_f_hz) == nearest_hz and point.outcome == Outcome.SCORED]
     closest = [min(central, key=lambda point: abs((point.qf or 0) - qf)) for qf in _SHOWN_QF if central]
-    pictured = {point.index: point for point in closest}
-    return _Group(
-        title=_title(points[0]),
-        curves=_plot(figures.qf_curves(points, against, working_band_hz)),
-        images=[(point, _png(store, run_id, index)) for index, point in pictured.items()],
-    )
+    return list({point.index: point for point in closest}.values())
+
+
+def _threshold_plots(found: Thresholds, working_band_hz: tuple[float, float]) -> list[tuple[str, str]]:
+    shown = figures.spread(list(found.by_waveform().items()), _MAX_GROUPS)
+    return [(title, _plot(threshold_figure(found, listed, working_band_hz))) for title, listed in shown]
 
 
 def _overlap_curves(groups: list[list[SarPoint]], working_band_hz: tuple[float, float]) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import { post } from "./api.js";
 import { button, card, field, h, heading, input, select } from "./dom.js";
 import { SIGNALS } from "./format.js";
+import { plannerForm } from "./planner_form.js";
 
 const SMALL_RADAR = { pulse_width: "2 us", range: "1 km", image_rows: 96, image_columns: 96 };
 
@@ -26,7 +27,8 @@ function span(label, ...values) {
   const [start, stop, step] = values.map((value) => input(value));
   return {
     fields: [field(`${label} from`, start), field(`${label} to`, stop), field(`${label} step`, step)],
-    value: () => (stop.value.trim() ? { start: start.value, stop: stop.value, step: step.value } : start.value),
+    step,
+    value: () => (stop.value.trim() ? { start: start.value, stop: stop.value, step: step.disabled ? undefined : step.value } : start.value),
   };
 }
 
@@ -39,6 +41,7 @@ function sweepForm(remove) {
     h("div.fields", field("Signal", signal), field("Bandwidth", bandwidth), field("Period", period), frequency.fields, isr.fields),
     remove && heading("", button("Remove", () => element.remove(), ".small")),
   );
+  element.isrStep = isr.step;
   element.value = () => ({
     signal: signal.value,
     frequency: frequency.value(),
@@ -66,12 +69,14 @@ export function fieldsForm() {
   const retrain = select([["yes", "Afterwards"], ["no", "No"]]);
   const scene = choiceOrFile("Scene", [["harbour", "Harbour"], ["farmland", "Farmland"], ["reflectors", "Reflectors"]], "");
   const radar = choiceOrFile("Radar", [["default", "Default, 500 px"], ["small", "Small, 96 px"]], ".toml");
-  const [minQf, maxIsr] = [input("", { placeholder: "None" }), input("", { placeholder: "Any" })];
   const sweeps = h("div.stack", sweepForm(false));
+  // The threshold planner has a resolution in place of the step.
+  const suitSweeps = () => [...sweeps.children].forEach((sweep) => (sweep.isrStep.disabled = planner.name() === "threshold"));
+  const planner = plannerForm(suitSweeps);
   const element = h("div.stack",
     card("Set-up", h("div.fields", field("Name", name, ".wide"), scene.fields, radar.fields, field("Echo level", echo), field("Repeats", repeats), field("Retrain", retrain))),
-    card(heading(h("h2", "Sweeps"), button("Add a sweep", () => sweeps.append(sweepForm(true)), ".small")), sweeps),
-    card("Limit, for a verdict", h("div.fields", field("Least Qf", minQf), field("Up to an ISR of", maxIsr))),
+    card(heading(h("h2", "Sweeps"), button("Add a sweep", () => (sweeps.append(sweepForm(true)), suitSweeps()), ".small")), sweeps),
+    planner.element,
   );
   element.body = async () => ({
     source: "The form",
@@ -84,7 +89,7 @@ export function fieldsForm() {
       repeats: repeats.value,
       retrain: retrain.value === "yes",
       sweep: [...sweeps.children].map((sweep) => sweep.value()),
-      limit: minQf.value.trim() ? [{ min_qf: minQf.value.replace(",", "."), max_isr_db: maxIsr.value.trim() || undefined }] : [],
+      ...planner.value(),
     },
   });
   return element;

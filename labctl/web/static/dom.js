@@ -48,7 +48,7 @@ export const select = (choices) => h("select", choices.map(([value, text]) => h(
 export const heading = (title, ...actions) => h("div.row", title, h("span.grow"), actions);
 export const card = (title, ...body) => h("section.card.stack", typeof title === "string" ? h("h2", title) : title, body);
 export const facts = (pairs) => h("dl", pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]));
-export const figures = (pairs) => h("div.figures", pairs.map(([name, value]) => h("div", h("b", value), h("span", name))));
+export const figures = (pairs) => h("div.figures", pairs.filter(Boolean).map(([name, value]) => h("div", h("b", value), h("span", name))));
 
 export function table(header, rows, emptyText) {
   if (!rows.length) return h("p.empty", emptyText);

@@ -6,9 +6,12 @@ import { hertz, qf, trimmed } from "./format.js";
 
 const ABSENT = { no_image: "The radar gave no image", bench_fault: "Bench fault", not_tested: "Not tested" };
 
-export function picture(alt) {
+export const isResultTable = (run) => run.campaign.import === "results";
+
+/** With `captionOnly`, as for a table of results, no image is asked for. */
+export function picture(alt, captionOnly = false) {
   const [image, frame, caption] = [h("img", { alt }), h("div.frame"), h("figcaption")];
-  const figure = h("figure", frame, caption);
+  const figure = h("figure", !captionOnly && frame, caption);
   let [wanted, loading] = [null, false];
   // One image loads at a time, and the caption changes with it, so the two always belong together.
   function load() {
@@ -32,15 +35,20 @@ export function picture(alt) {
   figure.showPoint = (runId, point, prefix = "") => {
     if (!point) return figure.show(null, "", "No point yet");
     const shifted = (point.shift_rows || point.shift_columns) && `shifted ${point.shift_rows}, ${point.shift_columns} px`;
-    const scores = point.pcc !== null && `PCC ${qf(point.pcc)}, SSIM ${qf(point.ssim)}, PSNR ${point.psnr_db.toFixed(1)} dB`;
+    const scores = [
+      point.pcc !== null && `PCC ${qf(point.pcc)}`,
+      point.ssim !== null && `SSIM ${qf(point.ssim)}`,
+      point.psnr_db !== null && `PSNR ${point.psnr_db.toFixed(1)} dB`,
+    ].filter(Boolean).join(", ");
+    const overlap = point.bandwidth_hz === null && `overlap ${hertz(point.overlap_hz)}`;
     const text = [
       prefix,
       h("b", `Qf ${qf(point.qf)}`),
       ` at ${hertz(point.frequency_hz)}, ISR ${trimmed(point.isr_db)} dB (point ${point.index})`,
       h("br"),
-      [scores, shifted, point.autoscaled && "autoscaled", point.note].filter(Boolean).join(" · "),
+      [captionOnly && ABSENT[point.outcome], overlap, scores, shifted, point.autoscaled && "autoscaled", point.note].filter(Boolean).join(" · "),
     ];
-    const route = point.outcome === "scored" ? `/runs/${runId}/points/${point.index}/image.png` : null;
+    const route = point.outcome === "scored" && !captionOnly ? `/runs/${runId}/points/${point.index}/image.png` : null;
     return figure.show(route, text, ABSENT[point.outcome]);
   };
   return figure;

@@ -40,8 +40,8 @@ function legend(pen, box, scale, marked) {
 }
 
 /** Where each setting lies. Settings on no grid, as measured ones are, become dots on linear axes. */
-function layOut({ frequencies, isrs, cells, planned }, box) {
-  const scattered = !planned && frequencies.length * isrs.length > Math.max(400, 4 * cells.size);
+function layOut({ frequencies, isrs, cells, planned, linear }, box) {
+  const scattered = linear || (!planned && frequencies.length * isrs.length > Math.max(400, 4 * cells.size));
   function axis(values, length, pixelsPerTick, text) {
     if (!scattered) {
       const places = new Map(values.map((value, k) => [value, (k + 0.5) / values.length]));
@@ -56,7 +56,7 @@ function layOut({ frequencies, isrs, cells, planned }, box) {
   return { x, y, centre, scattered };
 }
 
-/** `show` takes frequencies, isrs, planned, cells by `cellKey` (each with a point and a value), scale, cleanQf and chosen. */
+/** `show` takes frequencies, isrs, planned, linear, cells by `cellKey` (each with a point and a value), scale, cleanQf and chosen. */
 export function qfMap(onPick) {
   let [data, layout] = [null, null];
   const canvas = plotCanvas(".map", "Qf over frequency and ISR", 62, (pen, box) => {

@@ -2,8 +2,8 @@
 
 import { BASE, get, may, pointsOf, post } from "./api.js";
 import { badge, button, complain, figures, fill, h, heading, link, refill } from "./dom.js";
-import { duration, qf, waveform } from "./format.js";
-import { picture } from "./pictures.js";
+import { duration, hertz, qf, waveform } from "./format.js";
+import { isResultTable, picture } from "./pictures.js";
 import { QF_SCALE, addToCells, cellKey, qfMap, rising } from "./qf_map.js";
 
 const LFM_PERIOD_S = 20e-6;
@@ -22,11 +22,22 @@ export function runActions(run, style = "") {
   ];
 }
 
+/** A table with no bandwidths can have several signals at one frequency, which only their overlaps tell apart. */
+function namer(points) {
+  const [overlaps, mixed] = [new Map(), new Set()];
+  for (const point of points.filter(({ bandwidth_hz }) => bandwidth_hz === null)) {
+    const key = `${waveform(point)} ${point.frequency_hz}`;
+    if ((overlaps.get(key) ?? point.overlap_hz) !== point.overlap_hz) mixed.add(waveform(point));
+    overlaps.set(key, point.overlap_hz);
+  }
+  return (shape) => waveform(shape) + (mixed.has(waveform(shape)) ? ` · overlap ${hertz(shape.overlap_hz)}` : "");
+}
+
 /** By waveform, the planned grid and the cells that have been measured. */
 export function groupsOf(campaign, points) {
-  const groups = new Map();
+  const groups = Object.assign(new Map(), { nameOf: namer(points) });
   function group(shape) {
-    const name = waveform(shape);
+    const name = groups.nameOf(shape);
     if (!groups.has(name)) groups.set(name, { frequencies: new Set(), isrs: new Set(), cells: new Map() });
     return groups.get(name);
   }
@@ -60,7 +71,8 @@ export async function runView(runId, title = "h1") {
   let [run, groups, last, picked, shown, following] = [detail, null, null, null, null, true];
   let [loading, wanted, pace] = [false, null, null];
   const [top, notices, numbers, tabs] = [h("div"), h("div.stack"), h("div"), h("div.row")];
-  const [bar, reference, disturbed] = [h("progress"), picture("The clean image"), picture("The disturbed image")];
+  const bare = isResultTable(detail);
+  const [bar, reference, disturbed] = [h("progress"), picture("The clean image"), picture("The disturbed image", bare)];
   const map = qfMap((cell) => look(shown, cell.point));
 
   const everyCell = () => [...groups.values()].flatMap((group) => [...group.cells.values()]);
@@ -76,17 +88,17 @@ export async function runView(runId, title = "h1") {
   }
 
   function draw() {
-    if (following) [picked, shown] = [last, last ? waveform(last) : [...groups.keys()][0]];
-    const hasImages = run.clean_qf !== null || Boolean(last);
-    refill(top, [run.status, run.verdict, run.origin, hasImages], () => heading(
+    if (following) [picked, shown] = [last, last ? groups.nameOf(last) : [...groups.keys()][0]];
+    const begun = run.clean_qf !== null || Boolean(last);
+    refill(top, [run.status, run.verdict, run.origin, begun], () => heading(
       [h(title, title === "h1" ? run.name : link(`#/runs/${run.id}`, run.name)), h("span.soft", `Run ${run.id}`),
         badge(run.status), badge(run.verdict), badge(run.origin)],
       runActions(run),
-      hasImages && h("a.button", { href: `${BASE}/runs/${run.id}/report.html`, target: "_blank" }, "Report"),
+      begun && h("a.button", { href: `${BASE}/runs/${run.id}/report.html`, target: "_blank" }, "Report"),
     ));
     const message = run.message.includes("before its end") ? "" : run.message;
     refill(notices, [message, run.warnings], () => [
-      message && h(`p.notice${run.status === "failed" ? ".bad" : ""}`, message),
+      message && h(`p.notice${{ failed: ".bad", finished: ".good" }[run.status] ?? ""}`, message),
       run.warnings.map((warning) => h("p.notice", `Warning: ${warning}.`)),
     ]);
     notices.hidden = !notices.childElementCount;
@@ -94,7 +106,7 @@ export async function runView(runId, title = "h1") {
     const lowest = everyCell().reduce((least, cell) => (cell.value === null ? least : Math.min(least ?? 1, cell.value)), null);
     fill(numbers, figures([
       ["Points", `${run.points_done} / ${run.points_total}`],
-      ["Clean Qf", run.clean_qf === null ? "–" : `${qf(run.clean_qf)} ± ${qf(run.clean_qf_spread)}`],
+      (run.origin !== "imported" || run.clean_qf !== null) && ["Clean Qf", run.clean_qf === null ? "–" : `${qf(run.clean_qf)} ± ${qf(run.clean_qf_spread)}`],
       ["Lowest Qf", qf(lowest)],
       run.ended_at && run.started_at
         ? ["Took", duration((new Date(run.ended_at) - new Date(run.started_at)) / 1000)]
@@ -112,12 +124,13 @@ export async function runView(runId, title = "h1") {
       isrs: rising(group.isrs),
       cells: group.cells,
       planned: Boolean(detail.campaign.sweep) && !run.manual,
+      linear: Boolean(detail.campaign.threshold),
       scale: QF_SCALE,
       cleanQf: run.clean_qf,
       chosen: picked && cellKey(picked.frequency_hz, picked.isr_db),
     });
     const caption = [h("b", "Clean reference"), h("br"), "Range runs across, and azimuth down"];
-    reference.show(hasImages ? `/runs/${run.id}/reference.png` : null, hasImages ? caption : "", "No reference yet");
+    if (!bare) reference.show(begun ? `/runs/${run.id}/reference.png` : null, begun ? caption : "", "No reference yet");
     disturbed.showPoint(run.id, picked);
   }
 
@@ -129,8 +142,8 @@ export async function runView(runId, title = "h1") {
       [wanted, loading] = [null, true];
       try {
         const points = await pointsOf(runId, asked.everything || !last ? 0 : last.index + 1);
-        if (asked.everything) groups = groupsOf(detail.campaign, []);
-        points.forEach(groups.add);
+        if (asked.everything) groups = groupsOf(detail.campaign, points);
+        else points.forEach(groups.add);
         [run, last] = [asked.latest, points.at(-1) ?? last];
         pace = run.status !== "running" ? null : pace ?? (last && { at: Date.now(), points: run.points_done });
         draw();
@@ -144,12 +157,12 @@ export async function runView(runId, title = "h1") {
   if (!isActive(run) && last) {
     const distance = (cell) => Math.abs((cell.value ?? 9) - TELLING_QF);
     const { point } = everyCell().reduce((best, cell) => (distance(cell) < distance(best) ? cell : best));
-    look(waveform(point), point);
+    look(groups.nameOf(point), point);
   }
   const mapped = h("figure", map, h("figcaption", "Click a cell to open its point. × is no image, and ! a bench fault."));
   return {
     detail,
-    element: h("section.card.stack", top, notices, numbers, bar, tabs, h("div.watch", mapped, reference, disturbed)),
+    element: h("section.card.stack", top, notices, numbers, bar, tabs, h(`div.watch${bare ? ".bare" : ""}`, mapped, !bare && reference, disturbed)),
     onLive(live) {
       const now = live.runs.find((other) => other.id === runId);
       if (now && JSON.stringify(now) !== JSON.stringify(run)) load(now, now.points_done < run.points_done).catch(complain);

@@ -1,7 +1,7 @@
 import { get, pointsOf } from "../api.js";
 import { card, field, figures, fill, h, select } from "../dom.js";
 import { qf } from "../format.js";
-import { picture } from "../pictures.js";
+import { isResultTable, picture } from "../pictures.js";
 import { CHANGE_SCALE, qfMap, rising } from "../qf_map.js";
 import { groupsOf, waveformChooser } from "../run_view.js";
 
@@ -25,7 +25,7 @@ async function comparison(ids) {
   const largest = (cells) => cells.reduce((most, cell) => (Math.abs(cell.value) > Math.abs(most.value) ? cell : most));
   const all = [...shared.values()].flatMap((cells) => [...cells.values()]);
   const reach = Math.max(0.05, Math.ceil(Math.abs(largest(all).value) * 20) / 20);
-  const [tabs, images] = [h("div.row"), ids.map((id) => picture(`The image in run ${id}`))];
+  const [tabs, images] = [h("div.row"), details.map((run) => picture(`The image in run ${run.id}`, isResultTable(run)))];
   let shown = null;
   const map = qfMap((cell) => look(shown, cell));
   function look(name, cell) {
@@ -41,7 +41,7 @@ async function comparison(ids) {
   return card(
     `Run ${ids[1]} against run ${ids[0]}`,
     details[0].context !== details[1].context && h("p.notice", "These runs differ in radar, scene, echo level, timing or origin."),
-    figures([["Settings in both", all.length], ["Mean change in Qf", signed(mean)], ["Largest change", signed(largest(all).value)], ["Clean Qf", details.map((run) => qf(run.clean_qf)).join(" and ")]]),
+    figures([["Settings in both", all.length], ["Mean change in Qf", signed(mean)], ["Largest change", signed(largest(all).value)], details.some((run) => run.clean_qf !== null) && ["Clean Qf", details.map((run) => qf(run.clean_qf)).join(" and ")]]),
     tabs,
     h("div.watch", h("figure", map, h("figcaption", `Blue is where run ${ids[1]} kept the better image. Click a cell to see both.`)), images),
   );
