@@ -14,9 +14,9 @@ from labctl.rcs.solver.vectors import Flags, Indices, dot, length
 from labctl.rcs.sweep import Reals
 
 WIDEST = 2.0  # wavelengths
-_FINEST = 0.125
+_FINEST = 1 / 16
 _UNCUT = 0.25  # a triangle of the mesh that is no longer than this is one beam
-_PROBES = np.vstack([0.005 + 0.98 * np.eye(4), np.full(4, 0.25)])  # just inside each corner, and the middle
+_INSET = 0.02  # of the way from a corner to the middle
 
 Patches = tuple[Indices, Reals]  # the triangle of the mesh that each lies in, and its corners
 
@@ -24,9 +24,7 @@ Patches = tuple[Indices, Reals]  # the triangle of the mesh that each lies in, a
 class Beams:
     def __init__(self, scene: Scene, wavelength_m: float) -> None:
         self._scene, self._wavelength_m = scene, wavelength_m
-        corners_m = scene.mesh.corners_m
-        sides_m = length(np.roll(corners_m, -1, axis=1) - corners_m)
-        self._longest_m, self._base = sides_m.max(axis=1), sides_m.argmax(axis=1)
+        self._longest_m, self._base = scene.mesh.sides_m.max(axis=1), scene.mesh.sides_m.argmax(axis=1)
 
     def towards(self, to_radar: Reals) -> Iterator[Patches]:
         """Batches of triangles that cover all that the radar sees. Some of the smallest may be in shadow."""
@@ -39,7 +37,7 @@ class Beams:
             face = face[~small]
             fits = self._longest_m[face] <= WIDEST * self._wavelength_m
             whole = face[fits]
-            lit, mixed = self._probe(whole, _THREE_PROBES @ mesh.corners_m[whole], to_radar)
+            lit, mixed = self._probe(whole, mesh.corners_m[whole], to_radar)
             yield whole[lit], mesh.corners_m[whole[lit]]
             for cut, size in ((whole[mixed], WIDEST / 2), (face[~fits], WIDEST)):
                 yield from map(_triangles, self._refined(self._halves(cut), size, to_radar))
@@ -58,12 +56,14 @@ class Beams:
                 if size <= _FINEST:
                     yield face, corners_m
                     continue
-                lit, mixed = self._probe(face, _PROBES @ corners_m, to_radar)
+                lit, mixed = self._probe(face, corners_m, to_radar)
                 yield face[lit], corners_m[lit]
                 yield from self._refined((face[mixed], corners_m[mixed]), size / 2, to_radar)
 
-    def _probe(self, face: Indices, points_m: Reals, to_radar: Reals) -> tuple[Flags, Flags]:
-        """Whether the rays to each patch's points all arrive and go on alike, and whether they differ."""
+    def _probe(self, face: Indices, corners_m: Reals, to_radar: Reals) -> tuple[Flags, Flags]:
+        """Whether the rays to each patch's corners and middle all arrive and go on alike, and whether they differ."""
+        sides = corners_m.shape[1]
+        points_m = np.vstack([(1 - _INSET) * np.eye(sides) + _INSET / sides, np.full(sides, 1 / sides)]) @ corners_m
         count, each = points_m.shape[:2]
         ray, route = np.arange(count * each), np.zeros(count * each, np.int64)
         for bounce in self._scene.bounces(np.repeat(face, each), points_m.reshape(-1, 3), to_radar):
@@ -72,9 +72,6 @@ class Beams:
         routes = route.reshape(count, each)
         mixed = (routes != routes[:, :1]).any(axis=1)
         return ~mixed & (routes[:, 0] != 0), mixed
-
-
-_THREE_PROBES = np.vstack([0.01 + 0.97 * np.eye(3), np.full(3, 1 / 3)])
 
 
 def _cut(patches: Patches, size_m: float) -> Iterator[Patches]:

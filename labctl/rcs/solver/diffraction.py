@@ -23,7 +23,7 @@ def edge_paths(scene: Scene, wedges: Wedges, to_radar: Reals, fields: Reals, wav
     half = wedges.open_rad[lit, None] / 2
     outward = np.cos(half) * wedges.inward[lit] + np.sin(half) * wedges.normal[lit]
     middle_m = (wedges.ends_m[lit, 0] + wedges.ends_m[lit, 1]) / 2
-    lit = lit[scene.is_open(middle_m + 4 * scene.lift_m * outward, to_radar)]
+    lit = lit[scene.embree.is_open(middle_m + 4 * scene.lift_m * outward, to_radar)]
 
     ends_m, inward, sine = wedges.ends_m[lit], wedges.inward[lit], sine[lit, None]
     along = np.cross(inward, wedges.normal[lit])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from labctl.rcs.solver.vectors import Indices, dot, length
+from labctl.rcs.solver.vectors import Indices, dot
 from labctl.rcs.sweep import Reals
 
 SHARP_RAD = np.radians(25)  # a gentler bend stands for a curved surface
@@ -20,15 +20,16 @@ class Joints:
     sharp_face: Indices  # the triangle of each side that no other continues smoothly
     sharp_ends_m: Reals  # in the order of the triangle's corners
     sag_m: Reals  # how far each triangle lies from the curved surface that it stands for
+    folded: bool  # whether any triangle doubles back over its neighbour
 
 
-def find_joints(faces: Indices, corners_m: Reals, normals: Reals) -> Joints:
-    """Side 3 f + i runs from corner i of triangle f to the next."""
+def find_joints(faces: Indices, corners_m: Reals, normals: Reals, widths_m: Reals) -> Joints:
+    """Side 3 f + i runs from corner i of triangle f to the next. `widths_m` are the heights over the sides."""
     one, other = _shared_sides(faces)
     # Two triangles that are wound alike run along their shared side in opposite directions.
     alike = np.where(faces.ravel()[one] == faces.ravel()[other], -1, 1)
     bend_rad = np.arccos(np.clip(alike * dot(normals[one // 3], normals[other // 3]), -1, 1))
-    smooth = bend_rad < SHARP_RAD
+    smooth, folded = bend_rad < SHARP_RAD, bool((bend_rad > np.pi - _FLAT_RAD).any())
     one, other, bend_rad = one[smooth], other[smooth], bend_rad[smooth]
     sharp = np.ones(faces.size, bool)
     sharp[one] = sharp[other] = False
@@ -36,7 +37,9 @@ def find_joints(faces: Indices, corners_m: Reals, normals: Reals) -> Joints:
     ends_m = np.stack([corners_m[face, corner], corners_m[face, (corner + 1) % 3]], axis=1)
     pairs = np.array([one, other]) // 3
     plane, surface = _groups(pairs[:, bend_rad < _FLAT_RAD], len(faces)), _groups(pairs, len(faces))
-    return Joints(plane, surface, face, ends_m, _sag_m(corners_m, one, other, bend_rad))
+    sag_m = np.zeros(faces.size)  # a chord of width w, at an angle b to the next, lies w b / 8 inside their arc
+    sag_m[one] = sag_m[other] = np.minimum(widths_m.ravel()[one], widths_m.ravel()[other]) * bend_rad / 8
+    return Joints(plane, surface, face, ends_m, sag_m.reshape(-1, 3).max(axis=1), folded)
 
 
 def _shared_sides(faces: Indices) -> tuple[Indices, Indices]:
@@ -52,13 +55,3 @@ def _shared_sides(faces: Indices) -> tuple[Indices, Indices]:
 def _groups(pairs: Indices, count: int) -> Indices:
     links = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], np.intp)
-
-
-def _sag_m(corners_m: Reals, one: Indices, other: Indices, bend_rad: Reals) -> Reals:
-    """A chord of width w, at an angle b to the next, lies w b / 8 inside their arc."""
-    sides = np.roll(corners_m, -1, axis=1) - corners_m
-    widths_m = (length(np.cross(sides[:, 0], sides[:, 1]))[:, None] / length(sides)).ravel()
-    sag_m = np.zeros(len(widths_m))
-    sag_m[one] = sag_m[other] = np.minimum(widths_m[one], widths_m[other]) * bend_rad / 8
-    worst_m: Reals = sag_m.reshape(-1, 3).max(axis=1)
-    return worst_m

@@ -24,7 +24,7 @@ MOST_SWEEPS = 200_000
 MOST_SAMPLES = 20_000_000
 MOST_EDGE_PIECES = 4_000_000
 MOST_PATCHES = 10_000_000  # at one aspect
-MOST_JOB_PATCHES = 2_000_000_000
+MOST_JOB_PATCHES = 500_000_000
 _DEEPEST_SAG = 1 / 32  # wavelengths
 _UNIT_HINT = "check the mesh's unit and the frequency"
 
@@ -92,8 +92,7 @@ def _check_work(mesh: Mesh, job: Job) -> None:
     sweeps, wavelength_m = aspects * len(job.polarizations), LIGHT_M_S / job.frequency_hz[-1]
     ends_m, patch_m = mesh.joints.sharp_ends_m, beams.WIDEST * wavelength_m
     edges = int(piece_counts(length(ends_m[:, 1] - ends_m[:, 0]), wedges.LONGEST * wavelength_m).sum())
-    longest_m = length(np.roll(mesh.corners_m, 1, axis=1) - mesh.corners_m).max(axis=1)
-    patches = edges + int(piece_counts(longest_m, patch_m).sum() + mesh.areas_m2.sum() / patch_m**2)
+    patches = edges + int(piece_counts(mesh.sides_m.max(axis=1), patch_m).sum() + mesh.areas_m2.sum() / patch_m**2)
     smaller = f"{_UNIT_HINT}, or solve a part of the target"
     for count, most, what, remedy in (
         (frequencies, MOST_FREQUENCIES, "frequencies", "use a larger step"),

@@ -1,7 +1,5 @@
 """Triangle meshes, and reading them from files."""
 
-import io
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labctl.domain.errors import InputError
-from labctl.rcs.solver.extra import library
+from labctl.rcs.solver import formats
 from labctl.rcs.solver.joints import Joints, find_joints
-from labctl.rcs.solver.vectors import Indices, length, unit
+from labctl.rcs.solver.vectors import Indices, length
 from labctl.rcs.sweep import Reals
 
 UNITS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
-FORMATS = ("stl", "obj", "ply")
 MOST_TRIANGLES = 2_000_000
 MOST_BYTES = 500_000_000
 _WELD_STEPS = 2**20  # across the mesh; three such coordinates fit in one integer
@@ -73,17 +70,23 @@ class Mesh:
         return (self.vertices_m - self.centre_m)[self.faces]
 
     @cached_property
+    def sides_m(self) -> Reals:
+        """From each corner to the next."""
+        return length(np.roll(self.corners_m, -1, axis=1) - self.corners_m)
+
+    @cached_property
     def normals(self) -> Reals:
-        return unit(self._area_vectors_m2())
+        return self._area_vectors_m2 / self.areas_m2[:, None]
 
     @cached_property
     def areas_m2(self) -> Reals:
-        return length(self._area_vectors_m2())
+        return length(self._area_vectors_m2)
 
     @cached_property
     def joints(self) -> Joints:
-        return find_joints(self.faces, self.corners_m, self.normals)
+        return find_joints(self.faces, self.corners_m, self.normals, 2 * self.areas_m2[:, None] / self.sides_m)
 
+    @cached_property
     def _area_vectors_m2(self) -> Reals:
         a, b, c = self.corners_m.swapaxes(0, 1)
         return np.cross(b - a, c - a) / 2
@@ -95,27 +98,26 @@ def read_mesh(path: Path, name: str, unit: str = "m") -> Mesh:
     try:
         if unit not in UNITS_M:
             raise InputError(f"there is no unit {unit!r}; choose from {', '.join(UNITS_M)}")
-        if suffix not in FORMATS:
+        if suffix not in formats.SUFFIXES:
             raise InputError("a mesh must be an .stl, .obj or .ply file; export it as one of those")
         if (size := path.stat().st_size) > MOST_BYTES:
             raise InputError(f"it is {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB; simplify it")
-        vertices, faces = _parse(path.read_bytes(), suffix)
-        return Mesh.of(vertices * UNITS_M[unit], faces)
+        content = path.read_bytes()
+        _check_count(stated := formats.stated_faces(content, suffix))
+        vertices, faces = formats.parse(content, suffix, stated)
+        mesh = Mesh.of(vertices * UNITS_M[unit], faces)
+        if suffix != "stl" and len(faces) > stated and mesh.joints.folded:  # trimesh cuts every polygon as a fan
+            raise InputError("it has polygons that are concave or double-sided; export it with triangles only")
+        return mesh
     except OSError as error:
         raise InputError(f"{name}: cannot read it: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
 
 
-def _parse(content: bytes, suffix: str) -> tuple[Reals, Indices]:
-    trimesh = library("trimesh")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            # A stream has no folder in which to look for other files.
-            mesh = trimesh.load_mesh(io.BytesIO(content), suffix, process=False, skip_materials=True)
-        return np.asarray(mesh.vertices), np.asarray(mesh.faces)
-    except Exception as error:  # its parsers raise whatever a damaged file leads to
-        raise InputError(f"it is damaged, or is not {suffix.upper()} ({error}); export it again") from error
+def _check_count(faces: int) -> None:
+    if faces > MOST_TRIANGLES:
+        raise InputError(f"it has {faces:,} faces, and the limit is {MOST_TRIANGLES:,} triangles; simplify it")
 
 
 def _check_arrays(vertices: Reals, faces: Indices) -> None:
@@ -123,11 +125,10 @@ def _check_arrays(vertices: Reals, faces: Indices) -> None:
         raise InputError("it holds no triangles; it may be cut short, or have only points or lines")
     if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,):
         raise InputError("each vertex needs three coordinates, and each face three vertices")
-    if len(faces) > MOST_TRIANGLES:
-        raise InputError(f"it has {len(faces):,} triangles, and the limit is {MOST_TRIANGLES:,}; simplify it")
+    _check_count(len(faces))
     if faces.min() < 0 or faces.max() >= len(vertices):
         raise InputError(f"a face names a vertex that is not among its {len(vertices):,}")
-    if not (np.abs(vertices) < 1e9).all(axis=1)[faces].all():
+    if not (np.abs(vertices) < 1e9)[faces].all():
         raise InputError("a vertex has a coordinate that is not a number, or is beyond 1e9 m")
 
 

@@ -1,12 +1,13 @@
-"""Tracing rays through a mesh with Embree. Points are in metres from the mesh's centre."""
+"""Tracing rays through a mesh. Points are in metres from the mesh's centre."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from labctl.rcs.solver.extra import library
+from labctl.rcs.solver.embree import Embree
 from labctl.rcs.solver.meshes import Mesh
+from labctl.rcs.solver.overlaps import Overlaps
 from labctl.rcs.solver.vectors import Flags, Indices, dot, mirrored
 from labctl.rcs.sweep import Reals
 
@@ -30,17 +31,13 @@ class Bounce:
 class Scene:
     def __init__(self, mesh: Mesh) -> None:
         self.mesh, self.lift_m = mesh, _LIFT * mesh.size_m
-        self._embree = library("embreex.rtcore_scene").EmbreeScene(robust=True)
-        vertices = (mesh.vertices_m - mesh.centre_m).astype(np.float32)
-        library("embreex.mesh_construction").TriangleMesh(self._embree, vertices, mesh.faces.astype(np.int32))
+        self.embree = Embree(mesh.vertices_m - mesh.centre_m, mesh.faces)
+        self.overlaps = Overlaps(mesh, self.lift_m)
         self._heights_m = dot(mesh.normals, mesh.corners_m[:, 0])
-
-    def is_open(self, origin_m: Reals, direction: Reals) -> Flags:
-        return self._run(origin_m, direction, "OCCLUDED") < 0
 
     def cast(self, origin_m: Reals, direction: Reals) -> tuple[Indices, Indices, Reals]:
         """Which rays strike, their triangles, and how many of `direction` away, in double precision."""
-        face = self._run(origin_m, direction, "INTERSECT")
+        face = self.embree.first_face(origin_m, direction)
         ray = np.flatnonzero(face >= 0)
         face = face[ray]
         normal = self.mesh.normals[face]
@@ -54,6 +51,7 @@ class Scene:
         normal = self.mesh.normals[face]
         normal *= np.sign(normal @ to_radar)[:, None]
         kept = np.flatnonzero(self._is_seen(point_m, normal, to_radar))
+        kept = kept[~self.overlaps.is_covered(face[kept], point_m[kept])]
         face, point_m, normal = face[kept], point_m[kept], normal[kept]
         arriving = np.broadcast_to(-to_radar, point_m.shape)
         yield Bounce(kept, face, point_m, normal, arriving, np.ones(len(kept), bool))
@@ -70,9 +68,4 @@ class Scene:
             yield Bounce(kept, face, point_m, normal, arriving, self._is_seen(point_m, normal, to_radar))
 
     def _is_seen(self, point_m: Reals, normal: Reals, to_radar: Reals) -> Flags:
-        return (normal @ to_radar > GRAZING) & self.is_open(point_m + self.lift_m * normal, to_radar)
-
-    def _run(self, origin_m: Reals, direction: Reals, query: str) -> Indices:
-        directions = np.empty(origin_m.shape, np.float32)
-        directions[:] = direction
-        return np.asarray(self._embree.run(origin_m.astype(np.float32), directions, query=query), np.intp)
+        return (normal @ to_radar > GRAZING) & self.embree.is_open(point_m + self.lift_m * normal, to_radar)

@@ -52,7 +52,7 @@ def solve(
     target, sweeps = Target(mesh, job.frequency_hz[-1]), []
     for done, (theta, phi) in enumerate(itertools.product(job.theta_deg, job.phi_deg), 1):
         to_radar, fields = radar_axes(theta, phi)
-        echo = echo_of(target.paths(to_radar, fields), job.frequency_hz, -mesh.centre_m @ to_radar)
+        echo = echo_of(target.paths(to_radar, fields), job.frequency_hz, -float(mesh.centre_m @ to_radar))
         angles = np.full(len(echo), theta), np.full(len(echo), phi)
         for name in job.polarizations:
             sweeps.append(Sweep(job.frequency_hz, echo[:, CHANNELS[name]].copy(), *angles, name, calibrated=True))

@@ -14,7 +14,7 @@ from labctl.rcs.solver.scene import Scene
 from labctl.rcs.solver.vectors import Indices, dot, length, unit
 from labctl.rcs.sweep import Reals
 
-LONGEST = 0.5  # wavelengths; each piece of an edge is either lit or in shadow
+LONGEST = 0.25  # wavelengths; each piece of an edge is either lit or in shadow
 _RADIUS = 1 / 30  # wavelengths; what is thinner than this diffracts as one sheet
 _WALK_RAD = np.linspace(0.1, 2 * np.pi - 0.1, 6)  # no stop is at a common wedge angle
 
@@ -39,8 +39,9 @@ def find_wedges(scene: Scene, wavelength_m: float) -> list[Wedges]:
         ends_m = starts_m[side, None] + shares[..., None] * sides_m[side, None]
         normal = scene.mesh.normals[face]
         inward = np.cross(normal, unit(sides_m[side]))
-        face, ends_m, inward = (np.concatenate([each, each]) for each in (face, ends_m, inward))
-        normal = np.vstack([normal, -normal])
+        own = np.flatnonzero(~scene.overlaps.is_covered(face, ends_m.mean(axis=1) + radius_m * inward))
+        both = np.tile(own, 2)  # sides of the face
+        face, ends_m, inward, normal = face[both], ends_m[both], inward[both], np.vstack([normal[own], -normal[own]])
         open_rad = _walk(scene, face, ends_m.mean(axis=1), radius_m * inward, radius_m * normal)
         convex = open_rad > np.pi + SHARP_RAD  # the echo of a hollow corner is in its multiple bounces
         found.append(Wedges(ends_m[convex], inward[convex], normal[convex], open_rad[convex]))
@@ -52,7 +53,8 @@ def _walk(scene: Scene, face: Indices, centre_m: Reals, x_m: Reals, y_m: Reals) 
     stops_m = centre_m + np.cos(_WALK_RAD)[:, None, None] * x_m + np.sin(_WALK_RAD)[:, None, None] * y_m
     surface, open_rad = scene.mesh.joints.surface, np.zeros(len(face))
     ray, below, share = scene.cast(stops_m[0], stops_m[-1] - stops_m[0])
-    walking = ray[(share <= 1) & (surface[below] == surface[face[ray]])]
+    same = (surface[below] == surface[face[ray]]) | scene.overlaps.coincide(face[ray], below, (centre_m + x_m)[ray])
+    walking = ray[(share <= 1) & same]
     for stop in range(len(_WALK_RAD) - 1):
         start_m = stops_m[stop, walking]
         step_m = stops_m[stop + 1, walking] - start_m
