@@ -37,7 +37,7 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
         for levels in (stimulus.levels for stimulus in Plan(campaign, bench, losses, echo.crest_db).stimuli()):
             input_peak_dbm = max(input_peak_dbm, levels.input_peak_dbm)
             source_peak_dbm = max(source_peak_dbm, levels.source_peak_dbm)
-            moved = frozenset() if sections is None else levels.sections ^ sections
+            moved = frozenset[str]() if sections is None else levels.sections ^ sections
             moves, sections = moves + len(moved), levels.sections
             switched |= moved
     points, radar = campaign.points, campaign.radar

@@ -45,7 +45,7 @@ def test_an_unreadable_file_names_the_cause(tmp_path, content, cause):
 @pytest.mark.parametrize(
     ("sweep", "message"),
     [
-        (CW | {"signal": "chirp"}, "signal: 'chirp' is not a signal"),
+        (CW | {"signal": "pulse"}, "signal: 'pulse' is not a signal"),
         (CW | {"frequncy": 1}, "frequncy: no such field"),
         (CW | {"frequency": "9 GHs"}, "frequency: '9 GHs' has the wrong unit"),
         (CW | {"frequency": 9}, "frequency: 9 Hz is outside"),

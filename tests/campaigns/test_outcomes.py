@@ -104,7 +104,7 @@ def test_no_image_is_a_flagged_zero_that_training_uses(sim, store):
     points = run_here(store, file_of(sim), CW | {"frequency": [8.8e9, 9e9, 9.2e9], "isr_db": list(range(0, 30, 2))})
     assert [(p.outcome, p.qf, p.pcc) for p in points if p.isr_db >= 20] == [("no_image", 0, None)] * 15
     assert store.runs.get(1).points_done == 45
-    model = train(store, store.trainings.add(TrainingRequest(runs=[1], population=3, iterations=1), None))
+    model = train(store, [store.runs.detail(1)], TrainingRequest(population=3, iterations=1), lambda done: None)
     assert [point.score for point in store.models.points(model)].count(0) == 15
     assert {
         point.qf for point in sar_points(store, 1, PointFilter(profile="paper")) if point.outcome == "no_image"

@@ -103,3 +103,40 @@ def test_every_page_shows_its_data_and_a_viewer_gets_no_control_but_stop(served,
     expect(page.get_by_text("201 /tokens/night-shift").or_(page.get_by_text("token now"))).not_to_have_count(0)
     page.goto(f"{url}/docs")
     expect(page.get_by_text("/api/v1/bench/stop")).to_be_visible()
+
+
+def test_the_form_starts_a_threshold_search_whose_page_plots_it_against_the_limit(served, page):
+    log_in(page, served, "operator")
+    page.get_by_role("link", name="New campaign").first.click()
+    page.get_by_role("combobox", name="Radar").select_option("small")
+    page.get_by_role("combobox", name="Retrain").select_option("no")
+    page.get_by_role("combobox", name="Planner").select_option("adaptive")
+    page.get_by_label("Budget").fill("37")
+    press(page, "Dry run")
+    expect(page.get_by_text("37, and")).to_be_visible()
+    page.get_by_role("combobox", name="Planner").select_option("threshold")
+    page.get_by_label("Limit line").fill("8.4 GHz: -8 dB; 9,6 GHz: 22 dB")
+    page.get_by_label("Margin").fill("2 dB")
+    press(page, "Start the run")
+    expect(page.get_by_text("and a margin of 2 dB")).to_be_visible()
+    expect(page.get_by_role("img", name="Threshold against frequency for CW")).to_be_visible()
+    found = served[1].thresholds(1)
+    assert found.limit == [(8.4e9, -8), (9.6e9, 22)]
+    assert page.locator(".long td:nth-child(3)").all_inner_texts() == [one.summary for one in found.thresholds]
+
+
+def test_a_table_of_results_has_a_page_and_a_report_with_no_images_or_clean_qf(served, page, tmp_path):
+    url, client = served
+    rows = [f"noise,{k}e8,{hz},{db},{0.9 - db / 50}" for k in range(3) for hz in (1e8, 3e8) for db in range(0, 40, 8)]
+    (table := tmp_path / "results.csv").write_text("\n".join(["signal,delta_f_hz,overlap_hz,isr_db,qf", *rows]))
+    client.wait(client.import_results(table, retrain=False))
+    client.wait(client.train(TrainingRequest(population=3, iterations=1)))
+    log_in(page, served, "viewer")
+    page.goto(f"{url}/#/runs/1")
+    press(page, "Noise · overlap 300 MHz")
+    expect(page.locator("canvas.map")).to_have_attribute("data-cells", "15")
+    expect(page.get_by_text("Clean").or_(page.locator("main img"))).to_have_count(0)
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Report").click()
+    expect(opened.value.get_by_text("Sample predictions")).to_be_visible()
+    expect(opened.value.get_by_text("clean").or_(opened.value.get_by_text("Disturbed images"))).to_have_count(0)

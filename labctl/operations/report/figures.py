@@ -85,7 +85,9 @@ def shade_band(axes: Axes, working_band_hz: tuple[float, float]) -> None:
 
 def _scatter(axes: Axes, curves: dict[float, dict[float, list[float]]], title: str) -> None:
     x, qf, keys = zip(*((x, qf, key) for key, curve in curves.items() for x in curve for qf in curve[x]), strict=True)
-    dots = axes.scatter(x, qf, c=keys, s=9, linewidths=0, cmap="viridis_r", rasterized=len(x) > _MAX_MARKERS)
+    dots = axes.scatter(
+        x, qf, c=keys, s=9 if len(x) > 200 else 22, linewidths=0, cmap="viridis_r", rasterized=len(x) > _MAX_MARKERS
+    )
     axes.figure.colorbar(dots, ax=axes, label=title)
 
 

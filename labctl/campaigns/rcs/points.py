@@ -1,0 +1,82 @@
+"""A sweep as a point of a run: its artefact, its score and its scattering centres."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from labctl.domain.errors import InputError
+from labctl.domain.rcs import Processing
+from labctl.domain.states import Outcome
+from labctl.rcs.backtest import FEWEST_POINTS, score_sweep
+from labctl.rcs.centres import CentreModel, checked_frequencies_hz, fit_centres
+from labctl.rcs.levels import level_db
+from labctl.rcs.sweep import Sweep
+from labctl.store.points import NewPoint, Score, StoredPoint
+from labctl.store.store import Store
+
+PROFILE = "default"
+_COLUMNS = np.dtype([("frequency_hz", "<f8"), ("value", "<c16"), ("theta_deg", "<f8"), ("phi_deg", "<f8")])
+_LABELS = ("polarization", "trace", "has_phase", "calibrated")
+
+
+def commit_sweep(
+    store: Store, run_id: int, index: int, source: str, sweep: Sweep, raw: Sweep, processing: Processing
+) -> None:
+    """`raw` is the sweep before its processing. The score's value is its mean level, which every sweep has."""
+    artefact = _put(store, sweep)
+    observed: dict[str, Any] = {}
+    if raw is not sweep:
+        observed["raw"] = _put(store, raw)
+        observed["raw_labels"] = {name: getattr(raw, name) for name in _LABELS}
+    metrics, centre_m = {}, sum(processing.gate_m or ()) / 2
+    try:
+        frequency_hz = checked_frequencies_hz(sweep, FEWEST_POINTS)
+        score = score_sweep(frequency_hz, sweep.value)
+        metrics = {"fit_error_db": score.fit_error_db, "backtest_error_db": score.backtest_error_db}
+        observed |= described(fit_centres(frequency_hz, sweep.value, centre_m))
+        observed |= {"unambiguous_range_m": sweep.unambiguous_range_m, "centre_m": centre_m}
+    except InputError as error:
+        observed["problem"] = str(error)
+    mean_db = float(level_db(np.sqrt(np.mean(np.abs(sweep.value) ** 2))))
+    point = NewPoint(index, _setting(source, sweep), Outcome.SCORED, observed=observed, artefact=artefact)
+    store.points.commit(run_id, point, Score(PROFILE, metrics, mean_db))
+
+
+def described(model: CentreModel) -> dict[str, Any]:
+    centres = [
+        vars(centre) | {"amplitude": abs(centre.amplitude), "phase_deg": float(np.angle(centre.amplitude, deg=True))}
+        for centre in model.centres
+    ]
+    return {"centres": centres, "reference_hz": model.reference_hz}
+
+
+def sweep_of(store: Store, point: StoredPoint, *, raw: bool = False) -> Sweep:
+    artefact, labels = point.artefact or "", {name: point.setting[name] for name in _LABELS}
+    if raw and "raw" in point.observed:
+        artefact, labels = point.observed["raw"], point.observed["raw_labels"]
+    table = store.artefacts.array(artefact)
+    return Sweep(**{name: table[name].copy() for name in _COLUMNS.names or ()}, **labels)
+
+
+def pooled_by(origin: str, sweeps: list[Sweep], processing: Processing) -> list[Any]:
+    """A network that learnt from a wider band could carry what lies beyond this one into a prediction."""
+    bands = {(round(s.frequency_hz[0], -3), round(s.frequency_hz[-1], -3), s.calibrated) for s in sweeps}
+    return ["rcs", origin, sorted(bands), processing.gate_m]
+
+
+def _put(store: Store, sweep: Sweep) -> str:
+    return store.artefacts.put_array(np.rec.fromarrays([getattr(sweep, name) for name in _COLUMNS.names or ()], _COLUMNS))
+
+
+def _setting(source: str, sweep: Sweep) -> dict[str, Any]:
+    angles = {name: getattr(sweep, name) for name in ("theta_deg", "phi_deg")}
+    return {
+        "source": source,
+        "along": sweep.along,
+        "samples": len(sweep.value),
+        "start_hz": float(sweep.frequency_hz[0]),
+        "stop_hz": float(sweep.frequency_hz[-1]),
+        **{name: None if math.isnan(deg[0]) or np.ptp(deg) else float(deg[0]) for name, deg in angles.items()},
+        **{name: getattr(sweep, name) for name in _LABELS},
+    }
