@@ -135,6 +135,16 @@ def test_a_bench_fault_leaves_a_threshold_unresolved_until_a_resume(sim, store):
     assert (thresholds[-1].finding, judgement.verdict) == ("found", "pass")
 
 
+def test_a_search_that_was_misled_by_an_upset_radar_is_mended(sim, store, monkeypatch):
+    run_here(store, file_of(sim), SWEEP, **THRESHOLD)
+    first, upset = sim.faults.captures + 4, range(3, 8)  # from the third point to the reference after the sixth
+    monkeypatch.setattr(sim.radar._faults, "gain", lambda signals: 0.1 if sim.faults.captures - first in upset else 1)
+    run_here(store, file_of(sim), SWEEP, **THRESHOLD, references={"every": 6})
+    assert "taken again" in store.runs.get(2).warnings[0]
+    steady, mended = ([found.threshold_db for found in outcome(store, run_id)[0]] for run_id in (1, 2))
+    assert mended == steady
+
+
 @pytest.mark.parametrize("planner", [THRESHOLD, ADAPTIVE], ids=["threshold", "adaptive"])
 def test_limits_and_the_dry_run_cover_every_point_that_could_be_picked(sim, store, planner):
     with pytest.raises(InputError, match=r"sweep\[1\]\.isr_db: the radar's input would peak"):

@@ -93,7 +93,7 @@ def test_the_adaptive_planner_stops_at_its_accuracy_and_continues_the_same(monke
     ("sweeps", "budget", "spent"),
     [
         ([SURVEY], None, 53),
-        ([SURVEY | {"repeats": 3}], 100, 99),
+        ([SURVEY | {"repeats": 3}], "100", 99),
         ([SURVEY | {"repeats": 2}, NOISE], 61, 61),
         ([CW | {"isr_db": list(range(30))}], 500, 30),
         ([CW], None, 1),
@@ -127,6 +127,7 @@ def test_a_limit_line_slopes_steps_to_the_stricter_side_and_ends():
         ({"threshold": {"qf": 0.5, "limit": corners((10e9, 0), (8e9, 0))}}, "list the lowest first"),
         ({"limit": [{"min_qf": 0.5}]}, "limit: the threshold planner leaves points out"),
         ({"sweep": [CW | {"isr_db": [0, 10]}, CW | {"isr_db": [30, 40]}]}, "gap from .* 10 dB to 30 dB"),
+        ({"planner": "adaptive", "threshold": None, "adaptive": {"budget": True}}, "budget: .* valid integer"),
         ({"planner": "adaptive", "threshold": None, "adaptive": {"budget": 2}, "repeats": 3}, "budget: 2 is less"),
     ],
 )

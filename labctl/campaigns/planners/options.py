@@ -11,10 +11,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from labctl.campaigns.values import MAX_POINTS
 from labctl.domain.documents import Document
 from labctl.domain.interference import MAX_ISR_DB
-from labctl.domain.quantities import SHARE, Decibels, Hertz, format_hz
+from labctl.domain.quantities import RATIO, SHARE, Decibels, Hertz, format_hz
 
 _EVERYWHERE_HZ = (0.0, 1e12)
 _FREQUENCY = attrgetter("frequency_hz")
+_Count = Annotated[int, BeforeValidator(str)]  # as text, so that "400" is read and true is not
 _Share = Annotated[float, SHARE.validator]
 
 
@@ -26,9 +27,9 @@ class Corner(Document):
 
 
 def _as_line(limit: object) -> object:
-    return (
-        [{"frequency": hz, "isr_db": limit} for hz in _EVERYWHERE_HZ] if isinstance(limit, float | int | str) else limit
-    )
+    if not isinstance(limit, float | int | str):
+        return limit
+    return [{"frequency": hz, "isr_db": RATIO.parse(limit)} for hz in _EVERYWHERE_HZ]
 
 
 _Line = Annotated[tuple[Corner, ...], BeforeValidator(_as_line, json_schema_input_type=float | str | list[Corner])]
@@ -76,5 +77,5 @@ class ThresholdOptions(Document):
 
 
 class AdaptiveOptions(Document):
-    budget: int | None = Field(None, ge=1, le=MAX_POINTS, strict=True)  # by default, a quarter of the listed points
+    budget: _Count | None = Field(None, ge=1, le=MAX_POINTS)  # by default, a quarter of the listed points
     accuracy: _Share | None = Field(None, gt=0, lt=1)

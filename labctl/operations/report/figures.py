@@ -116,8 +116,11 @@ def predicted_against_true(points: Sequence[ModelPoint]) -> Axes:
     axes = new_axes()
     axes.plot([0, 1], [0, 1], color=_INK, linewidth=0.8)
     for held_out, colour, label in ((False, _MUTED, "Cross-validation"), (True, _ACCENT, "Test set")):
-        shown = spread([point for point in points if point.held_out == held_out], _MAX_MARKERS)
-        axes.plot([p.score for p in shown], [p.predicted for p in shown], "o", ms=4, mew=0, color=colour, label=label)
+        pairs = [(p.score, p.predicted) for p in points if p.held_out == held_out and p.predicted is not None]
+        shown = spread(pairs, _MAX_MARKERS)
+        axes.plot(
+            [true for true, _ in shown], [guess for _, guess in shown], "o", ms=4, mew=0, color=colour, label=label
+        )
     axes.set(xlabel="True Qf", ylabel="Predicted Qf")
     axes.legend(frameon=False, fontsize=9)
     return axes

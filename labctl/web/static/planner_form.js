@@ -39,7 +39,7 @@ function adaptive() {
   return {
     about: "Measures the points that a model is least sure of, until the budget is spent or the RMSE is reached.",
     fields: [field("Budget, in points", budget), field("Stop at an RMSE of", accuracy)],
-    value: () => ({ adaptive: { budget: typed(budget) && Number(budget.value), accuracy: share(accuracy) } }),
+    value: () => ({ adaptive: { budget: typed(budget), accuracy: share(accuracy) } }),
   };
 }
 
