@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from labctl.domain.errors import InputError
@@ -15,6 +16,9 @@ MOST_CENTRES = 64
 FEWEST_POINTS = 4
 _WEAKEST = 1e-6  # the least share of the echo's power that a centre must explain
 _TALLEST = 1.8  # a centre that stands higher than this over the range profile near it is being cancelled by others
+_CLOSEST_CELLS = 0.5  # a range cell is c / (2 bandwidth)
+_MOST_INFLATION = 100  # of an amplitude's variance by its neighbours, as for a pair a twentieth of a cell apart
+_SLOW = 0.01  # a step that takes less than this share off the loss is the last
 _OVERSAMPLING = 4
 
 
@@ -90,7 +94,8 @@ class _Fit:
     turns: Reals  # each range, as a fraction of the unambiguous range
     alpha: Reals
     basis: Echo  # a row of unit length for each centre (equation 19)
-    inverse: Echo  # of the rows' Gram matrix
+    gram: Echo  # of the rows
+    inverse: Echo  # of that
     weight: Echo
     residual: Echo
     loss: float
@@ -106,9 +111,44 @@ class _Search:
         self.ceiling = _TALLEST * ndimage.maximum_filter1d(self._profile(value), 2 * _OVERSAMPLING + 1, mode="wrap")
         # The derivatives of a row by range and by type, over the row. Their means would only change its amplitude.
         self.slopes = (-2j * np.pi * (np.arange(self.size) - (self.size - 1) / 2), log_ratio - log_ratio.mean())
+        self.crowding_allowed = True
 
     def run(self) -> _Fit:
+        """Centres that crowd or cancel each other are believed only if they leave nothing but noise.
+
+        Otherwise they describe how one scatterer departs from the model, with amplitudes that mean nothing.
+        """
         turns = -np.angle(esprit.poles(self.value, self.most)) / (2 * np.pi)  # equation 15
+        # With as many poles as there may be centres, more than noise will be left.
+        free = self._fit_from(turns) if len(turns) < self.most else None
+        if free and self._crowding(free.turns, free.weight, free.inverse) is None:
+            return free
+        self.crowding_allowed = False
+        spaced = self._fit_from(turns)
+        if free and np.abs(free.inverse.diagonal()).max() < _MOST_INFLATION and self._leaves_only_noise(free):
+            return min(spaced, free, key=lambda fit: fit.loss + self._price(free) * len(fit.turns))
+        return spaced
+
+    def _leaves_only_noise(self, fit: _Fit) -> bool:
+        power = np.abs(fft.fft(fit.residual * np.hanning(self.size))) ** 2
+        # In white noise the median is ln 2 of the mean.
+        white = np.median(power) > (1 - 3 / np.sqrt(self.size)) * np.log(2) * power.mean()
+        return bool(fit.loss < 0.01 * self.floor or (white and len(fit.turns) < self.most))
+
+    def _crowding(self, turns: Reals, weight: Echo, inverse: Echo) -> NDArray[np.intp] | None:
+        """Two centres that are too close, or else one that is being cancelled and the one that it depends on most."""
+        if len(turns) < 2:
+            return None
+        order = np.argsort(turns % 1)
+        gaps = (turns[order] - turns[before := np.roll(order, 1)]) % 1
+        if gaps[k := gaps.argmin()] * self.size < _CLOSEST_CELLS:
+            return np.array([order[k], before[k]])
+        height = np.abs(weight) / self.ceiling[np.round(turns * len(self.ceiling)).astype(int) % len(self.ceiling)]
+        if height.max() <= 1:
+            return None
+        return np.argsort(np.abs(inverse[height.argmax()]) ** 2 / np.abs(inverse.diagonal()))[-2:]
+
+    def _fit_from(self, turns: Reals) -> _Fit:
         fit = self._refine(self._solve(turns, np.zeros(len(turns))), types=True)
         for _ in range(3):
             if not len(missed := self._missed(fit)):
@@ -137,13 +177,15 @@ class _Search:
         phase = -2j * np.pi * turns[:, None] * np.arange(side)
         table = np.exp(phase * side)[:, :, None] * np.exp(phase)[:, None, :]
         envelope = np.exp(alpha[:, None] * self.log_ratio)
-        envelope /= np.sqrt(np.vecdot(envelope, envelope))[:, None]
+        envelope *= np.vecdot(envelope, envelope)[:, None] ** -0.5
         basis = table.reshape(len(turns), side**2)[:, : self.size] * envelope
-        adjoint = basis.conj()
-        inverse = np.linalg.inv(adjoint @ basis.T + 1e-10 * np.eye(len(turns)))
-        weight = inverse @ (adjoint @ self.value)
+        return self._project(turns, alpha, basis, basis.conj() @ basis.T + 1e-10 * np.eye(len(turns)))
+
+    def _project(self, turns: Reals, alpha: Reals, basis: Echo, gram: Echo) -> _Fit:
+        inverse = np.asarray(np.linalg.inv(gram), complex)
+        weight = inverse @ (basis @ self.value.conj()).conj()
         residual = self.value - weight @ basis
-        return _Fit(turns, alpha, basis, inverse, weight, residual, float(np.vdot(residual, residual).real))
+        return _Fit(turns, alpha, basis, gram, inverse, weight, residual, float(np.vdot(residual, residual).real))
 
     def _missed(self, fit: _Fit) -> Reals:
         """The peaks of the residual that would pay their price, apart from the side lobes of larger ones."""
@@ -155,21 +197,20 @@ class _Search:
         return found[np.argsort(-profile[found])][: self.most - len(fit.turns)] / len(profile)
 
     def _prune(self, fit: _Fit) -> _Fit:
-        """Drops, one by one, the centres that do not pay their price and those that cancel each other."""
-        ceiling = self.ceiling[np.round(fit.turns * len(self.ceiling)).astype(int) % len(self.ceiling)]
+        """Drops, one by one, the centres that do not pay their price, and the less useful of a crowded pair."""
         kept, inverse, weight, price = np.arange(len(fit.turns)), fit.inverse, fit.weight, self._price(fit)
         while len(kept):
             worth = np.abs(weight) ** 2 / np.abs(inverse.diagonal())
             if worth[k := worth.argmin()] >= price:
-                if (height := np.abs(weight) / ceiling[kept]).max() <= 1:
+                if self.crowding_allowed or (pair := self._crowding(fit.turns[kept], weight, inverse)) is None:
                     break
-                # Of the tallest and the one that it depends on most, the less useful goes.
-                pair = np.argsort(np.abs(inverse[height.argmax()]) ** 2 / np.abs(inverse.diagonal()))[-2:]
                 k = pair[worth[pair].argmin()]
             column, rest = inverse[:, k] / inverse[k, k], np.arange(len(kept)) != k
             weight = (weight - column * weight[k])[rest]
             kept, inverse = kept[rest], (inverse - np.outer(column, inverse[k]))[rest][:, rest]
-        return fit if len(kept) == len(fit.turns) else self._solve(fit.turns[kept], fit.alpha[kept])
+        if len(kept) == len(fit.turns):
+            return fit
+        return self._project(fit.turns[kept], fit.alpha[kept], fit.basis[kept], fit.gram[np.ix_(kept, kept)])
 
     def _refine(self, fit: _Fit, types: bool) -> _Fit:
         fit, damping = self._prune(fit), 1e-4
@@ -200,6 +241,6 @@ class _Search:
             else:
                 break
             fit, damping = trial, damping / 10
-            if len(fit.turns) == count and gain < max(self._price(fit) / 20, 0.01 * fit.loss):
+            if len(fit.turns) == count and gain < max(self._price(fit) / 20, _SLOW * fit.loss):
                 break
         return fit
