@@ -29,12 +29,14 @@ class Task:
 class Forecast:
     magnitude: Reals
     spread: Reals  # in proportion to the error to expect in each magnitude; the back-test gives it its scale
+    trust: float = 0.0  # how far the spread is a standard deviation as it stands, from 0 to 1
 
 
-def split(frequency_hz: Reals, value: Echo) -> tuple[Task, Echo]:
-    """The back-test of a sweep, and its right answer."""
+def split(frequency_hz: Reals, value: Echo, backtest_value: Echo | None = None) -> tuple[Task, Echo]:
+    """The back-test of a sweep, and its right answer. `backtest_value` is as in a `Sweep`."""
     cut = 2 * len(value) // 3
-    return Task(frequency_hz[:cut], value[:cut], frequency_hz[cut:]), value[cut:]
+    known = value[:cut] if backtest_value is None else backtest_value
+    return Task(frequency_hz[:cut], known, frequency_hz[cut:]), value[cut:]
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ class SweepScore:
     backtest_error_db: float
 
 
-def score_sweep(frequency_hz: Reals, value: Echo) -> SweepScore:
+def score_sweep(frequency_hz: Reals, value: Echo, backtest_value: Echo | None = None) -> SweepScore:
     """How well scattering centres describe a sweep, and how well they predict it, for the price of two fits."""
     frequency_hz = checked_frequencies_hz(Sweep.at_aspect(frequency_hz, value), FEWEST_POINTS)
-    model, (test, answer) = fit_centres(frequency_hz, value), split(frequency_hz, value)
+    model, (test, answer) = fit_centres(frequency_hz, value), split(frequency_hz, value, backtest_value)
     predicted = fit_centres(test.frequency_hz, test.value).magnitude(test.new_hz)
     return SweepScore(len(model.centres), model.fit_error_db, error_db(level_db(predicted), answer))

@@ -12,23 +12,29 @@ from labctl.rcs.sweep import Echo, Reals
 
 _MOST_ROWS = 256  # for the models whose time is cubic
 _HIGHEST_ORDER = 3000  # of Burg's, whose time would be quadratic
-_SHARPNESS = 3  # a model with twice the back-test error has an eighth of the weight
-_UNEXPLAINED = 0.7  # of the models' mean variance, as their errors partly cancel in the blend
+_SHARPNESS = 2.5  # a model with twice the back-test error has a sixth of the weight
+_UNEXPLAINED = 0.9  # of the models' mean variance, as their errors partly cancel in the blend
+_DOUBT, _TRUST = 0.5, 0.6
 
 
 def blend(test: Task, answer: Echo, task: Task) -> tuple[Forecast, Forecast]:
     """The forecasts for the back-test and for the task."""
-    tested = _models(test)
+    tested, final = _models(test), _models(task)
     errors_db = np.array([error_db(level_db(magnitude), answer) for magnitude in median_magnitude(*tested)])
     weights = (errors_db + 1e-9) ** -_SHARPNESS
-    weights /= weights.sum()
+    # A model may suit the whole band better or worse than it did two thirds, and its own variance tells which.
+    before, after = (variances.mean(axis=1) + 1e-100 for _, variances in (tested, final))
+    return _blended(weights, *tested), _blended(weights * before / after, *final)
 
-    def blended(means: Echo, variances: Reals) -> Forecast:
-        mean, variance = weights @ means, weights @ variances
-        spread = np.sqrt(variance + weights @ np.abs(means - mean) ** 2)
-        return Forecast(median_magnitude(mean, _UNEXPLAINED * variance), spread)
 
-    return blended(*tested), blended(*_models(task))
+def _blended(weights: Reals, means: Echo, variances: Reals) -> Forecast:
+    weights = weights / weights.sum()
+    mean, variance = weights @ means, weights @ variances
+    spread = np.sqrt(variance + weights @ np.abs(means - mean) ** 2)
+    # Where the models are unsure, part of what they predict is noise that they fitted, whose phase is random.
+    power = np.abs(mean) ** 2
+    kept = 1 / (1 + _DOUBT * variance / (variance + power.mean() + 1e-300))
+    return Forecast(median_magnitude(kept * mean, _UNEXPLAINED * variance + (1 - kept**2) * power), spread, _TRUST)
 
 
 def _models(task: Task) -> tuple[Echo, Reals]:

@@ -9,10 +9,11 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import LIGHT_M_S, format_hz
 from labctl.domain.rcs import Processing, Sphere
+from labctl.rcs.backtest import split
 from labctl.rcs.gating import gate
 from labctl.rcs.mie import sphere_echo
 from labctl.rcs.profile import range_profile
-from labctl.rcs.sweep import Echo, Sweep
+from labctl.rcs.sweep import Sweep
 
 _SAME_STEPS, _SAME_DEG = 0.01, 1e-3
 _FEWEST_GATED = 16
@@ -42,7 +43,10 @@ def process(
         if empty := sphere_background or background:
             sphere = _less(sphere, _on_grid_of(target, empty, "sphere's background"), "sphere's background")
         result = _calibrated(result, sphere, processing.sphere, processing.gate_m)
-    return replace(result, value=_gated(result, *processing.gate_m)) if processing.gate_m else result
+    if not processing.gate_m:
+        return result
+    ends, (test, _) = _gate_ends(result, *processing.gate_m), split(result.frequency_hz, result.value)
+    return replace(result, value=gate(result.value, *ends), backtest_value=gate(test.value, *ends))
 
 
 def counterparts(targets: Sequence[Sweep], candidates: Sequence[Sweep], what: str) -> list[Sweep]:
@@ -126,7 +130,8 @@ def _calibrated(target: Sweep, measured: Sweep, sphere: Sphere, gate_m: tuple[fl
         profile = range_profile(system.even_frequencies_hz(), system.value)
         peak_m, period_m = profile.range_m[profile.level_db.argmax()], system.unambiguous_range_m
         if (width_m := max(gate_m[1] - gate_m[0], _SPHERE_CELLS * period_m / len(hz))) < period_m:
-            system = replace(system, value=_gated(system, peak_m - width_m / 2, peak_m + width_m / 2))
+            ends = _gate_ends(system, peak_m - width_m / 2, peak_m + width_m / 2)
+            system = replace(system, value=gate(system.value, *ends))
     if not (heard := np.abs(system.value) > 1e-100).all():
         silent = format_hz(hz[heard.argmin()])
         raise InputError(f"the sphere has no echo at {silent}; check that its sweep is not its background")
@@ -138,7 +143,8 @@ def _calibrated(target: Sweep, measured: Sweep, sphere: Sphere, gate_m: tuple[fl
     return replace(target, value=value if has_phase else np.abs(value) + 0j, has_phase=has_phase, calibrated=True)
 
 
-def _gated(sweep: Sweep, low_m: float, high_m: float) -> Echo:
+def _gate_ends(sweep: Sweep, low_m: float, high_m: float) -> tuple[float, float]:
+    """In unambiguous ranges."""
     try:
         period_m = sweep.unambiguous_range_m
     except InputError as error:
@@ -150,4 +156,4 @@ def _gated(sweep: Sweep, low_m: float, high_m: float) -> Echo:
             f"gate: is {high_m - low_m:.3g} m wide; it must be from {narrowest_m:.3g} m "
             f"({_NARROWEST_CELLS} range cells) to {period_m:.4g} m (the unambiguous range)"
         )
-    return gate(sweep.value, low_m / period_m, high_m / period_m)
+    return low_m / period_m, high_m / period_m

@@ -17,6 +17,7 @@ from labctl.rcs.sweep import Echo, Reals, Sweep
 Method = Literal["auto", "scm-ann", "gtd"]
 LARGEST_FRACTION = 2.0
 _QUANTILE = 0.93  # conformal prediction's 0.9 (n + 1) / n, for a back-test of some 30 independent samples
+_ALLOWANCE = 1.25  # a target may change above its band in ways that no back-test shows
 _DEEPEST_FADE = math.sqrt(math.log(0.95) / math.log(0.5))  # the 5% point of Rayleigh fading, over its median
 
 
@@ -32,9 +33,17 @@ class Extrapolation:
 
 
 def extrapolate(
-    frequency_hz: Reals, value: Echo, fraction: float = 0.5, method: Method = "auto", network: Network | None = None
+    frequency_hz: Reals,
+    value: Echo,
+    fraction: float = 0.5,
+    method: Method = "auto",
+    network: Network | None = None,
+    backtest_value: Echo | None = None,
 ) -> Extrapolation:
-    """By `fraction` of the band, rounded up to a whole step. Without a network, `scm-ann` learns from this sweep."""
+    """By `fraction` of the band, rounded up to a whole step. Without a network, `scm-ann` learns from this sweep.
+
+    A gated sweep needs its `backtest_value`, or else the back-test flatters it.
+    """
     if method not in get_args(Method):
         raise InputError(f"there is no method {method!r}; choose from {', '.join(get_args(Method))}")
     if not 0 < fraction <= LARGEST_FRACTION:
@@ -42,7 +51,7 @@ def extrapolate(
     frequency_hz = checked_frequencies_hz(Sweep.at_aspect(frequency_hz, value), FEWEST_POINTS)
     steps = np.arange(1, 1 + max(1, math.ceil(fraction * (len(value) - 1) - 1e-6)))
     task = Task(frequency_hz, value, frequency_hz[-1] + steps * np.ptp(frequency_hz) / (len(value) - 1))
-    test, answer = split(frequency_hz, value)
+    test, answer = split(frequency_hz, value, backtest_value)
     if method == "auto":
         tested, forecast = blend(test, answer, task)
     elif method == "gtd":
@@ -53,7 +62,8 @@ def extrapolate(
         # It may have been trained on this very back-test, so it gets no credit there for beating the trend.
         tested = max(tested, _gtd(test), key=lambda each: error_db(level_db(each.magnitude), answer))
     misses = np.abs(tested.magnitude - np.abs(answer)) / (tested.spread + 1e-100)
-    margin = forecast.spread * np.quantile(misses, _QUANTILE)
+    # One back-test has few independent samples, so a method's own variance also counts.
+    margin = _ALLOWANCE * forecast.spread * np.quantile(misses, _QUANTILE) ** (1 - forecast.trust)
     low = np.maximum(forecast.magnitude - margin, _DEEPEST_FADE * forecast.magnitude)
     tested_db, guess_db = level_db(tested.magnitude), float(np.median(level_db(test.value)))
     return Extrapolation(

@@ -1,6 +1,6 @@
 """Continuing a stationary echo, by autoregression and by Wiener prediction from an estimated range profile.
 
-Every function takes `echoes`, whose columns share one range profile, and continues each column by `count` rows.
+The columns of `echoes` share one range profile, and each is continued by `count` rows.
 """
 
 from collections.abc import Iterator
@@ -16,14 +16,22 @@ Continuation = tuple[Echo, Reals]  # the mean of each new sample, and the varian
 
 def burg(echoes: Echo, count: int, orders: tuple[int, ...]) -> Iterator[Continuation]:
     """Burg's method, at each of some rising orders. Its models are always stable."""
-    forward, backward, taps = echoes[1:], echoes[:-1], np.ones(1, complex)
+    for taps, residual in burg_filters(echoes, orders):
+        yield _autoregression(echoes, count, taps, residual, (len(taps) - 1) / len(echoes))
+
+
+def burg_filters(echoes: Echo, orders: tuple[int, ...]) -> Iterator[tuple[Echo, Echo]]:
+    """The prediction-error filter of each order, and what it leaves."""
+    forward, backward, taps = echoes[1:].copy(), echoes[:-1].copy(), np.ones(1, complex)
     for order in range(1, orders[-1] + 1):
         reflection = -2 * np.vdot(backward, forward) / (np.vdot(forward, forward) + np.vdot(backward, backward))
         taps = np.append(taps, 0)
         taps += reflection * taps[::-1].conj()
-        forward, backward = forward + reflection * backward, backward + reflection.conj() * forward
+        change = reflection * backward
+        backward += reflection.conj() * forward
+        forward += change
         for _ in range(orders.count(order)):
-            yield _autoregression(echoes, count, taps, forward, order / len(echoes))
+            yield taps, forward.copy()
         forward, backward = forward[1:], backward[:-1]
 
 
@@ -39,10 +47,16 @@ def covariance(echoes: Echo, count: int, order: int) -> Continuation:
     return _autoregression(echoes, count, taps[::-1], rows @ taps, order / len(rows))
 
 
-def _autoregression(echoes: Echo, count: int, taps: Echo, residual: Echo, freedom: float) -> Continuation:
+def continued(echoes: Echo, count: int, taps: Echo) -> Echo:
+    """By a prediction-error filter."""
     order, columns = len(taps) - 1, echoes.shape[1]
     state = -signal.fftconvolve(taps[:, None], echoes[-order:], axes=0)[order:]
-    mean = signal.lfilter([1], taps, np.zeros((count, columns)), axis=0, zi=state)[0]
+    mean: Echo = signal.lfilter([1], taps, np.zeros((count, columns)), axis=0, zi=state)[0]
+    return mean
+
+
+def _autoregression(echoes: Echo, count: int, taps: Echo, residual: Echo, freedom: float) -> Continuation:
+    mean = continued(echoes, count, taps)
     innovation = np.mean(np.abs(residual) ** 2) * (1 + freedom) / (1 - freedom)  # Akaike's final prediction error
     return mean, innovation * np.cumsum(np.abs(signal.lfilter([1], taps, signal.unit_impulse(count))) ** 2)
 

@@ -28,6 +28,8 @@ class Sweep:
     trace: str = ""  # what its file calls it, such as S21
     has_phase: bool = True
     calibrated: bool = False
+    # Of a gated sweep: its first two thirds, gated on their own, since a gate mixes each sample into the others.
+    backtest_value: Echo | None = None
 
     @classmethod
     def at_aspect(cls, frequency_hz: Reals, value: Echo, theta_deg: float = np.nan, phi_deg: float = np.nan) -> "Sweep":
