@@ -48,6 +48,9 @@ FORMS = {
     "bare angle": (rows("freq_ghz,Magnitude,Angle", ["0.1,90", "1,180", "10,0"]), {}),
     "radians": (rows("freq_ghz,rcs_m2,phase_rad", ["0.01,1.570796327", "1,3.141592654", "100,0"]), {}),
     "unit row": (rows("Frequency,RCS,Phase\nGHz,dBsm,deg", DB), {}),
+    "wide brackets": (rows("Freq \uff08GHz\uff09,S21 \uff08dB\uff09,Phase \uff08deg\uff09", DB), {}),
+    "grouped by spaces": (rows("freq_mhz\tre\tim", frequencies=["9 000", "9 500", "10 000"], separator="\t"), {}),
+    "per square wavelength": (rows("freq_ghz,RCS/lambda^2 (dB),Phase (deg)", DB), {}),
     "units in cells": (rows("Frequency,Re,Im", frequencies=["9 GHz", "9500 MHz", "10GHz"]), {}),
     "surely Hz": (rows("frequency,I,Q", frequencies=HZ), {}),
     "unit as option": (rows("frequency,re,im"), {"frequency_unit": "ghz"}),
@@ -105,7 +108,8 @@ REFUSALS = [
     ("a.csv", rows("freq_ghz,real", [1, 2, 3]), "needs its other part"),
     ("a.csv", "freq_mhz;re;im\n9,250;1;1\n9,375;1;1\n", "line 2: .* may group thousands"),
     ("a.csv", "freq_ghz,re,im\n9,5,1,1\n", "line 2: has 4 cells"),
-    ("a.csv", "freq_ghz,pol,re,im\n9,RL,1,1\n", "line 2: pol is not HH"),
+    ("a.csv", "freq_ghz,pol,re,im\n9,RL,1,1\n", "line 2: pol is not HH.*'RL'"),
+    ("a.csv", rows("Freq [GHz],mag(MonostaticRCSTotal) []", [1, 2, 3]), "has no unit"),
     ("a.csv", "phi,rcs_dbsm\n0,1\n10,2\n", "--frequency"),
     ("a.csv", LONG.replace(",1,700\n", ",x,700\n"), "line 702: real: 'x' is not a number"),
     ("a.csv", LONG.replace(",1,700\n", ",,700\n"), "line 702: real is empty"),
@@ -203,6 +207,19 @@ def test_cst_parameters_give_the_aspect(read):
     assert [(sweep.phi_deg[0], sweep.value[0]) for sweep in read(text)] == [(1, 1), (2, 2)]
 
 
+def test_hfss_headings_give_the_aspect_or_the_frequency_of_their_columns(read):
+    parts = "{0}(ComplexMonostaticRCSTheta) [meter] - IWavePhi='{1}deg' IWaveTheta='90deg'"
+    header = ",".join(parts.format(part, phi) for part in ("re", "im") for phi in (-10, 10))
+    sweeps = read(rows(f"Freq [GHz],{header}", ["1,2,3,4"] * 3))
+    assert [(s.theta_deg[0], s.phi_deg[0], s.value[0], s.calibrated) for s in sweeps] == [
+        (90, -10, 1 + 3j, True),
+        (90, 10, 2 + 4j, True),
+    ]
+    header = ",".join(f"dB(MonostaticRCSTotal) [] - Freq='{f}'" for f in ("9GHz", "9500MHz"))
+    cuts = read(rows(f"IWavePhi [deg],{header}", ["0,20"] * 3, [0, 10, 20]))
+    assert [(cut.along, cut.frequency_hz[0], cut.value[0]) for cut in cuts] == [("phi", 9e9, 1), ("phi", 9.5e9, 10)]
+
+
 def test_each_sheet_of_a_workbook_is_read(read):
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
         book.add_worksheet("Notes").write(0, 0, "Chamber 2")
@@ -247,6 +264,8 @@ def test_a_manifest_gives_each_file_its_options():
     for path in (b"../a", b"/a", b"C:a"):
         with pytest.raises(InputError, match=r"line 2: file: .* within the manifest's folder"):
             read_manifest(b"file,phi\n" + path + b",0\n", "m.csv")
+    with pytest.raises(InputError, match="line 3: file: Total is not a file"):
+        read_manifest(b"file,phi\na.s2p,1\nTotal,1\n", "m.csv")
 
 
 BACKHOE = "frequency_ghz,theta,phi," + ",".join(f"{p}_real,{p}_imag" for p in ("vv", "vh", "hv", "hh"))

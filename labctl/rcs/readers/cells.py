@@ -31,8 +31,10 @@ def numbers_in(cells: list[str]) -> int:
     )
 
 
-def separator_of(line: str) -> str:
-    """Of a row of data: the one that leaves the fewest cells that are not numbers, and at least two that are."""
+def separator_of(line: str, width: int = 0) -> str:
+    """Of a row of data: a mark that gives `width` cells, or else the one that leaves the fewest non-numbers."""
+    if fitting := [mark for mark in SEPARATORS[:3] if mark in line and len(split(line, mark)) == width]:
+        return fitting[0]
 
     def merit(separator: str) -> tuple[bool, int, int]:
         cells = split(line, separator)
@@ -43,7 +45,7 @@ def separator_of(line: str) -> str:
 
 
 def header_in(line: str) -> list[Heading] | None:
-    line = line.strip("\r\n").lstrip("#!%/")
+    line = _plain(line).strip("\r\n").lstrip("#!%/")
     ways = [split(line, separator) for separator in SEPARATORS[:-1] if separator in line]
     ways += [[cell.strip('"') for cell in re.findall(_ALIGNED, line)], re.split(r"\s{2,}+(?![(\[/])", line.strip())]
     best, most = None, 0

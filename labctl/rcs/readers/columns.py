@@ -24,6 +24,11 @@ class Column:
     values: NDArray[Any]  # NaN where a cell is empty; for a label, places in `words`
     words: tuple[str, ...] = ()
 
+    @classmethod
+    def constant(cls, kind: str, value: float, rows: int) -> "Column":
+        """Of a frequency in Hz, or an angle in degrees."""
+        return cls(Heading(kind, kind, "hz" if kind == "frequency" else "deg"), np.full(rows, value))
+
 
 class Columns:
     def __init__(
@@ -33,6 +38,20 @@ class Columns:
         self._columns = self._with_angles_settled([c for c in columns if not np.isnan(c.values).all()])
 
     def traces(self) -> list[Trace]:
+        """Columns whose headings fix an aspect or a frequency are read as tables of their own."""
+        families: dict[tuple[tuple[str, float], ...], list[Column]] = {}
+        for column in self._columns:
+            families.setdefault(column.heading.fixed, []).append(column)
+        if not families.keys() - {()}:
+            return self._traces()
+        shared = families.pop((), [])
+        traces = []
+        for fixed, own in families.items():
+            axes = [Column.constant(kind, value, len(own[0].values)) for kind, value in fixed]
+            traces += Columns(shared + axes + own, self._lines, self._source, self._options)._traces()
+        return traces
+
+    def _traces(self) -> list[Trace]:
         if not (groups := self._groups()):
             raise InputError(f"{self._source}: has no real and imaginary parts, dB or magnitudes; see --columns")
         count = len(self._columns[0].values)
@@ -182,7 +201,11 @@ class Columns:
             allowed = {"polarization": [*map(str.lower, POLARIZATIONS)], "calibrated": [*_YES, *_NO]}.get(kind)
             if allowed and any(column.words):
                 sound = np.array([word.lower() in allowed for word in column.words])[column.values]
-                self._require(sound, column, "is not true or false" if "no" in allowed else "is not HH, HV, VH or VV")
+                choices, word = (
+                    "true or false" if "no" in allowed else "HH, HV, VH or VV",
+                    column.values[sound.argmin()],
+                )
+                self._require(sound, column, f"is not {choices}, but {column.words[word][:40]!r}")
             key = key * len(column.words) + column.values if len(column.words) > 1 else key
         order = np.argsort(key, kind="stable")
         if len(ends := np.flatnonzero(np.diff(key[order])) + 1) > MAX_SWEEPS:

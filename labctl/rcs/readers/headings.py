@@ -37,7 +37,7 @@ _SPELLINGS = {
     "m2": "m2 sqm",
     "deg": "degrees degree deg",
     "rad": "radians radian rad",
-    "": "in of part value values linear lin log unwrapped iwave inc incident mono monostatic",
+    "": "in of part value values linear lin log unwrapped iwave inc incident mono monostatic total complex",
 } | {unit: unit for unit in (*POWERS, *map(str.lower, POLARIZATIONS))}
 _MEANINGS = {word: meaning for meaning, words in _SPELLINGS.items() for word in words.split()}
 # Words that may be run together, as in reS21 or FreqGHz. The shortest would be found within other words.
@@ -45,7 +45,9 @@ _JOINED = re.compile(
     "|".join(sorted(_MEANINGS.keys() - {"f", "t", "el", "in", "of", "ph"}, key=len, reverse=True)) + r"|s\d\d"
 )
 _ALONE = {"i": "real", "q": "imag"}
-_UNITS = (*POWERS, "deg", "rad", "dbsm", "db", "m2")
+_UNITS = ("dbsm", "db", "m2", *POWERS, "deg", "rad")  # "RCS at 9 GHz (dBsm)" is in the first
+# HFSS gives each aspect or frequency a column, as in "dB(MonostaticRCSTotal) [] - Freq='9GHz' IWavePhi='-10deg'".
+_FIXED = re.compile(r"(?i)\w*(?:(theta|phi)|freq)='([-+]?\d+\.?\d*(?:e[-+]?\d+)?)((?(1)deg|[kmg]?hz))'")
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,12 @@ class Heading:
     trace: str = ""
     polarization: str = ""
     absolute: bool = False  # it says that it is an RCS
+    fixed: tuple[tuple[str, float], ...] = ()  # the theta, phi or frequency of the whole column, in degrees or Hz
 
     @staticmethod
     @functools.lru_cache(4096)
     def parse(text: str) -> "Heading":
-        known, names = _words(text)
+        known, names = _words(_FIXED.sub("", text))
         unit = next((unit for unit in _UNITS if unit in known), "deg" if "ang" in known else "")
         polarization = next((name for name in POLARIZATIONS if name.lower() in known), "")
         if not (part := _part(known, names, unit, polarization)):
@@ -72,8 +75,13 @@ class Heading:
         if "rcs" in known and {*map(str.lower, names)} & {"low", "high"}:  # an extrapolation's error band
             return Heading(text)
         names += [axis.title() for axis in ("theta", "phi") if axis in known and known & {"magnitude", "phase", "rcs"}]
-        absolute = bool(known & {"dbsm", "m2"} or "rcs" in known)
-        return Heading(text, part, unit, " ".join(names), polarization, absolute)
+        per_wavelength = re.search(r"(?i)lambda|wavelength|\N{GREEK SMALL LETTER LAMDA}", text)
+        absolute = bool(known & {"dbsm", "m2", "rcs"}) and not per_wavelength
+        fixed = tuple(
+            (axis.lower() or "frequency", float(number) * 10.0 ** POWERS.get(its_unit.lower(), 0))
+            for axis, number, its_unit in _FIXED.findall(text)
+        )
+        return Heading(text, part, unit, " ".join(names), polarization, absolute, fixed)
 
 
 def unit_in(text: str) -> str | None:
@@ -90,7 +98,7 @@ def _words(text: str) -> tuple[set[str], list[str]]:
         return {alone}, []
     known, names = set(), []
     # CST numbers its runs in brackets, and some analysers give a linear value the unit U.
-    for word in re.findall(r"[^\W_]+(?:,\d+)?", re.sub(r"[(\[](\d+|[uUVm-]|a\.u\.)[)\]]|sqrt\(m2\)", " ", text)):
+    for word in re.findall(r"[^\W_]+(?:,\d+)?", re.sub(r"[(\[](\d+|[uUVm-]|a\.u\.|meter)[)\]]|sqrt\(m2\)", " ", text)):
         pieces = _JOINED.findall(lower := word.lower())
         for piece in pieces if "".join(pieces) == lower else [word]:
             if (meaning := _MEANINGS.get(piece.lower())) is None:

@@ -32,6 +32,8 @@ def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
         for field in fields.keys() & {"file", "background"}:
             if (path := PureWindowsPath(str(fields[field]))).anchor or ".." in path.parts:
                 raise InputError(f"{line}: {field}: {fields[field]} is not a path within the manifest's folder")
+            if not path.suffix:
+                raise InputError(f"{line}: {field}: {fields[field]} is not a file's whole name, as a.s2p is")
             fields[field] = path.as_posix()
         if (row := ManifestRow.parse(fields, line)) in rows:
             raise InputError(f"{line}: repeats an earlier row")

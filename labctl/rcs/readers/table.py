@@ -156,7 +156,7 @@ class _Block:
     def columns(self) -> list[Column]:
         found = [Column(self.headings[k], np.asarray(v), (*self.words.get(k, ()),)) for k, v in self.values.items()]
         stated = {name: angle for name, angle in self.parameters.items() if all(h.kind != name for h in self.headings)}
-        found += [Column(Heading(name, name, "deg"), np.full(len(self.lines), angle)) for name, angle in stated.items()]
+        found += [Column.constant(name, angle, len(self.lines)) for name, angle in stated.items()]
         return found + [Column(h, np.zeros(len(self.lines))) for h in self.headings if h.kind == "time"]
 
     def continues(self, other: "_Block") -> bool:
@@ -238,7 +238,8 @@ class _Table:
         place, remark = f"{self._source}, line {number}", _REMARK.match(line)
         block = self._blocks[-1] if self._blocks else None
         if block and not remark:
-            row = cells.split(line, separator := block.separator or cells.separator_of(line))
+            separator = block.separator or cells.separator_of(line, len(block.headings))
+            row = cells.split(line, separator)
             if self._is_row(block, row):
                 if self._stray:
                     raise InputError(self._stray)
