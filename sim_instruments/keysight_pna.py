@@ -128,9 +128,7 @@ class KeysightPna(Instrument):
         where = Number(0, 20, METRES).parse(diameter), _ANGLE.parse(theta), _ANGLE.parse(phi)
         target = Target(Text().parse(name), *where, Choice("HH", "HV", "VH", "VV").parse(Text().parse(polarization)))
         try:
-            target.check()
-        except ImportError:
-            raise ScpiError(-241, "a shape needs the mesh solver; install labctl with its solver extra") from None
+            target.check(self.start_hz, self.stop_hz)
         except InputError as error:
             raise ScpiError(-224, str(error)) from None
         self.target = target

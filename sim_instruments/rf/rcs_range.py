@@ -13,6 +13,7 @@ from labctl.rcs.sweep import Echo, Reals
 # The type, range and amplitude of each centre in Table 2 of the RCS paper, whose f0 is 10 GHz.
 TABLE_2 = ((0, -2.5, 5.6), (0.5, -1.5, 7.5), (-1, 0.0, 4.2), (1, 1.8, 6.3), (-0.5, 1.93, 3.8), (1, 2.4, 7.0))
 _F0_HZ = 10e9
+_EXACT = ("empty", "sphere", "table-2")  # the targets that need no solver
 _CABLES_M, _TURNTABLE_M = 1.8, 4.0  # the cables' delay as a range; and from the antennas
 _GAIN, _CABLE_DB_PER_ROOT_GHZ = 0.05, 3.0  # for a target of 1 m2
 _CLUTTER = ((-1.1, 0.3), (0.15, 0.1j), (3.4, -1.5))  # floor, support and back wall: range from the turntable, amplitude
@@ -29,15 +30,18 @@ class Target:
 
     @property
     def is_mesh(self) -> bool:
-        return self.name not in ("empty", "sphere", "table-2")
+        return self.name not in _EXACT
 
-    def check(self) -> None:
-        """Raises InputError, or ImportError for a shape if the mesh solver is not installed."""
+    def check(self, start_hz: float, stop_hz: float) -> None:
+        """Raises InputError, as it does for a shape if the solver's extra is missing or the band is beyond it."""
         if self.is_mesh:
-            from labctl.rcs.solver.shapes import SHAPES
+            from labctl.rcs import solver  # slow to import
+            from labctl.rcs.solver.shapes import SHAPES, shape
 
             if self.name not in SHAPES:
-                raise InputError(f"no target {self.name!r}; choose from empty, sphere, table-2, {', '.join(SHAPES)}")
+                names = ", ".join(dict.fromkeys((*_EXACT, *SHAPES)))
+                raise InputError(f"there is no target {self.name!r}; choose from {names}")
+            solver.check(shape(self.name), [start_hz, stop_hz], self.theta_deg, self.phi_deg, [self.polarization])
         elif self.name == "sphere" and not self.diameter_m:
             raise InputError("a sphere needs its diameter")
 
@@ -68,9 +72,7 @@ def _echo(target: Target, start_hz: float, stop_hz: float, points: int) -> Echo:
         from labctl.rcs.solver import solve
         from labctl.rcs.solver.shapes import shape
 
-        [sweep] = solve(
-            shape(target.name), hz, *np.array([[target.theta_deg], [target.phi_deg]]), [target.polarization]
-        )
+        [sweep] = solve(shape(target.name), hz, target.theta_deg, target.phi_deg, [target.polarization])
         return sweep.value
     if target.name == "empty" or target.polarization in ("HV", "VH"):
         return np.zeros(points, complex)

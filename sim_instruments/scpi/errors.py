@@ -18,7 +18,6 @@ _TEXTS = {
     -224: "Illegal parameter value",
     -225: "Out of memory",
     -230: "Data corrupt or stale",
-    -241: "Hardware missing",
     -256: "File name not found",
     -300: "Device-specific error",
     -350: "Queue overflow",

@@ -158,7 +158,19 @@ def test_a_range_has_only_an_analyser_and_refuses_sar_work(sim, tmp_path):
         file_of(sim, instruments={"radar": None})
 
 
-def test_a_shape_without_the_solver_says_so(vna_bench, monkeypatch):
-    monkeypatch.setitem(sys.modules, "labctl.rcs.solver.shapes", None)
-    with pytest.raises(BenchSignalError, match="needs the mesh solver"):
-        vna_bench().measure(SWEEP, 0, SimulatedTarget(name="plate"))
+def test_a_live_plate_has_the_rcs_of_physical_optics(vna_bench):
+    pytest.importorskip("embreex", reason="the solver extra is not installed")
+    bench, plate = vna_bench(), SimulatedTarget(name="plate")
+    target, empty, ball = (bench.measure(SWEEP, tag, what) for tag, what in enumerate((plate, EMPTY, BALL)))
+    result = process(target, Processing(sphere={"diameter": 0.3}), empty, ball)
+    sigma_m2 = 4 * np.pi * (0.3**2 * result.frequency_hz / 299_792_458) ** 2
+    assert np.abs(result.value) ** 2 == pytest.approx(sigma_m2, rel=0.05)
+    with pytest.raises(BenchSignalError, match="too small for ray methods"):
+        bench.measure(VnaSweep(start="100 MHz", stop="1 GHz"), 0, plate)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("plate", r"sar-labctl\[solver\]"), ("teapot", "choose from empty")])
+def test_a_shape_that_is_unknown_or_lacks_the_solver_says_so(vna_bench, monkeypatch, name, cause):
+    monkeypatch.setitem(sys.modules, "embreex.rtcore_scene", None)
+    with pytest.raises(BenchSignalError, match=cause):
+        vna_bench().measure(SWEEP, 0, SimulatedTarget(name=name))
