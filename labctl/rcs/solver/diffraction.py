@@ -20,10 +20,7 @@ def edge_paths(scene: Scene, wedges: Wedges, to_radar: Reals, fields: Reals, wav
     x, y = wedges.inward @ to_radar, wedges.normal @ to_radar
     phi, sine = np.arctan2(y, x) % (2 * np.pi), np.hypot(x, y)
     lit = np.flatnonzero((np.minimum(phi, wedges.open_rad - phi) > _GRAZING_RAD) & (sine > _GRAZING_RAD))
-    half = wedges.open_rad[lit, None] / 2
-    outward = np.cos(half) * wedges.inward[lit] + np.sin(half) * wedges.normal[lit]
-    middle_m = (wedges.ends_m[lit, 0] + wedges.ends_m[lit, 1]) / 2
-    lit = lit[scene.embree.is_open(middle_m + 4 * scene.lift_m * outward, to_radar)]
+    lit = lit[scene.embree.is_open(wedges.outside_m[lit], to_radar)]
 
     ends_m, inward, sine = wedges.ends_m[lit], wedges.inward[lit], sine[lit, None]
     along = np.cross(inward, wedges.normal[lit])

@@ -68,4 +68,6 @@ class Scene:
             yield Bounce(kept, face, point_m, normal, arriving, self._is_seen(point_m, normal, to_radar))
 
     def _is_seen(self, point_m: Reals, normal: Reals, to_radar: Reals) -> Flags:
-        return (normal @ to_radar > GRAZING) & self.embree.is_open(point_m + self.lift_m * normal, to_radar)
+        seen: Flags = normal @ to_radar > GRAZING
+        seen[seen] = self.embree.is_open((point_m + self.lift_m * normal)[seen], to_radar)
+        return seen

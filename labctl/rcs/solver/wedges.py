@@ -15,7 +15,7 @@ from labctl.rcs.solver.vectors import Indices, dot, length, unit
 from labctl.rcs.sweep import Reals
 
 LONGEST = 0.25  # wavelengths; each piece of an edge is either lit or in shadow
-_RADIUS = 1 / 30  # wavelengths; what is thinner than this diffracts as one sheet
+_RADIUS = 1 / 30  # wavelengths; what is much thinner than this diffracts as one sheet
 _WALK_RAD = np.linspace(0.1, 2 * np.pi - 0.1, 6)  # no stop is at a common wedge angle
 
 
@@ -27,6 +27,7 @@ class Wedges:
     inward: Reals  # from the edge along the face
     normal: Reals  # from the face into the open
     open_rad: Reals  # 2 pi at the rim of a sheet, and 3 pi / 2 on a box
+    outside_m: Reals  # a point beside the middle, which the radar sees if it sees the piece
 
 
 def find_wedges(scene: Scene, wavelength_m: float) -> list[Wedges]:
@@ -42,9 +43,11 @@ def find_wedges(scene: Scene, wavelength_m: float) -> list[Wedges]:
         own = np.flatnonzero(~scene.overlaps.is_covered(face, ends_m.mean(axis=1) + radius_m * inward))
         both = np.tile(own, 2)  # sides of the face
         face, ends_m, inward, normal = face[both], ends_m[both], inward[both], np.vstack([normal[own], -normal[own]])
-        open_rad = _walk(scene, face, ends_m.mean(axis=1), radius_m * inward, radius_m * normal)
+        middle_m, x_m, y_m = ends_m.mean(axis=1), radius_m * inward, radius_m * normal
+        open_rad = _walk(scene, face, middle_m, x_m, y_m)
+        outside_m = middle_m + (np.cos(open_rad / 2)[:, None] * x_m + np.sin(open_rad / 2)[:, None] * y_m) / 2
         convex = open_rad > np.pi + SHARP_RAD  # the echo of a hollow corner is in its multiple bounces
-        found.append(Wedges(ends_m[convex], inward[convex], normal[convex], open_rad[convex]))
+        found.append(Wedges(ends_m[convex], inward[convex], normal[convex], open_rad[convex], outside_m[convex]))
     return found
 
 
