@@ -1,23 +1,16 @@
-"""How far predictions are from the truth: equations 29 to 32 of the SAR paper."""
+"""How far predictions are from the truth."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from labctl.domain.models import Errors
+from labctl.predict.features import Values
 
 INTERVAL_COVERAGE = 0.9
 
 
-@dataclass(frozen=True)
-class Errors:
-    rmse: float
-    mae: float
-    ed: float
-    r2: float | None
-
-
-def evaluate(true: NDArray[np.float64], predicted: NDArray[np.float64]) -> Errors:
+def evaluate(true: Values, predicted: Values) -> Errors:
     squared = float(np.sum((true - predicted) ** 2))
     return Errors(
         rmse=math.sqrt(squared / len(true)),
@@ -27,7 +20,7 @@ def evaluate(true: NDArray[np.float64], predicted: NDArray[np.float64]) -> Error
     )
 
 
-def interval_half_width(true: NDArray[np.float64], predicted: NDArray[np.float64]) -> float:
-    """The conformal bound on the error, from predictions of points that their model had not seen."""
-    rank = math.ceil(INTERVAL_COVERAGE * (len(true) + 1))
-    return float(np.sort(np.abs(true - predicted))[min(rank, len(true)) - 1])
+def conformal_bound(errors: Values) -> float:
+    """What a further error stays within nine times in ten, from those of points that their model had not seen."""
+    rank = math.ceil(INTERVAL_COVERAGE * (len(errors) + 1))
+    return float(np.sort(np.abs(errors))[min(rank, len(errors)) - 1])

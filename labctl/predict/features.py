@@ -1,7 +1,7 @@
 """What the predictor is given about a signal, and which signals are held out."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,35 +9,58 @@ from numpy.typing import NDArray
 
 FOLDS = 5
 _TEST_SHARE = 0.1
-_MIN_TEST_SETTINGS = 3
+
+Table = NDArray[np.float64]  # a row of `Inputs` per point
+Values = NDArray[np.float64]
+Rows = NDArray[np.bool_]
+Band = tuple[float, float]  # the working band's edges, as offsets from the carrier
 
 
 class Inputs(NamedTuple):
-    """Equation 33 of the SAR paper, and the period, which the paper never varied."""
+    """Equation 33 of the SAR paper, then two that it leaves out."""
 
     signal_code: int
     delta_f_hz: float
     overlap_hz: float
     isr_db: float
     period_s: float = 0.0
+    bandwidth_hz: float = 0.0
 
 
-def feature_matrix(inputs: NDArray[np.float64]) -> NDArray[np.float32]:
-    """The inputs, and the size of delta f, which lets one split serve both sides of the carrier."""
-    return np.column_stack([inputs, np.abs(inputs[:, 1])]).astype(np.float32)
+PAPER_FEATURES = Inputs._fields[:4]
+SIGNAL, DELTA_F, OVERLAP, ISR, PERIOD, BANDWIDTH = range(len(Inputs._fields))
 
 
-def assign_folds(inputs: Sequence[Inputs]) -> NDArray[np.int64]:
-    """Each point's fold, or -1 for the test tenth.
+def likely_bandwidth_hz(band: Band, delta_f_hz: float, overlap_hz: float, known_hz: Iterable[float]) -> float:
+    """The width that gives this overlap. Of none or of the whole band many do, so the nearest known one is taken."""
+    near_hz, far_hz = sorted((delta_f_hz - band[0], band[1] - delta_f_hz))  # to each edge; negative outside
+    if overlap_hz <= 0:
+        most_hz = max(0.0, -2 * near_hz)
+        return max((hz for hz in known_hz if hz <= most_hz), default=most_hz)
+    if overlap_hz >= band[1] - band[0]:
+        return min((hz for hz in known_hz if hz >= 2 * far_hz), default=2 * far_hz)
+    return round(max(overlap_hz, 2 * (overlap_hz - near_hz)))
 
-    A hash of the setting decides, so repeats stay together and a test point stays one as the data grows.
-    """
-    draws = {setting: _draw(setting) for setting in inputs}
-    ranked = sorted(draws, key=draws.__getitem__)
-    tested = max(_MIN_TEST_SETTINGS, sum(draw < _TEST_SHARE for draw in draws.values()))
-    folds = {setting: -1 if rank < tested else rank % FOLDS for rank, setting in enumerate(ranked)}
-    return np.array([folds[setting] for setting in inputs])
+
+def tones(table: Table) -> Table:
+    """Each point's signal, whatever its level."""
+    return np.delete(table, ISR, axis=1)
 
 
-def _draw(setting: Inputs) -> float:
-    return int.from_bytes(hashlib.sha256(np.array(setting, "<f8").tobytes()).digest()[:8]) / 2**64
+def held_out(keys: Table, least: int) -> Rows:
+    """A tenth of the distinct rows, and at least `least`. A hash decides, so one stays held out as the data grows."""
+    draws, which = _draws(keys)
+    count = max(least, int((draws < _TEST_SHARE).sum()))
+    return np.asarray(draws.argsort().argsort()[which] < count)
+
+
+def folds(keys: Table, count: int = FOLDS) -> NDArray[np.intp]:
+    """Equal rows share a fold."""
+    draws, which = _draws(keys)
+    return np.asarray(draws.argsort().argsort()[which] % count)
+
+
+def _draws(keys: Table) -> tuple[Values, NDArray[np.intp]]:
+    distinct, which = np.unique(keys + 0.0, axis=0, return_inverse=True)
+    digests = (hashlib.sha256(row.astype("<f8").tobytes()).digest()[:8] for row in distinct)
+    return np.array([int.from_bytes(digest) / 2**64 for digest in digests]), which

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
+# From positions, and the value that each has to beat, to their values. It may give up on one that will not.
+Objective = Callable[[Vector, Vector], Vector]
 
 _TRAP_AVOIDANCE_RATE = 0.6  # DF
 _SMALLEST_DIVISOR = 1e-12
@@ -25,28 +27,35 @@ class Optimum:
 
 
 def minimise(
-    objective: Callable[[Vector], float], dimensions: int, population: int, iterations: int, seed: int
+    objective: Objective, starts: Vector, population: int, iterations: int, seed: int, batch: int = 1
 ) -> Optimum:
-    """Calls `objective` population x (iterations + 1) times, the centre first."""
+    """Tries population x (iterations + 1) positions, the rows of `starts` first.
+
+    The authors move one member at a time. With a larger `batch`, that many are proposed together, to be tried at once.
+    """
     rng = np.random.default_rng(seed)
-    positions = rng.uniform(-1, 1, (population, dimensions))  # equation 8
-    positions[0] = 0
-    values = np.array([objective(position) for position in positions])
+    positions = rng.uniform(-1, 1, (population, starts.shape[1]))  # equation 8
+    positions[: len(starts)] = starts
+    values = objective(positions, np.full(population, np.inf))
     convergence = [float(values.min())]
     for iteration in range(1, iterations + 1):
         delta = (1 - 2 * iteration / iterations) ** 5  # equation 12
-        for n in range(population):
-            best, worst = positions[values.argmin()], positions[values.argmax()]
-            first, second = positions[rng.choice(population, 2, replace=False)]
-            rho = rng.random() * (best - positions[n]) + rng.random() * (first - second)  # equation 15
-            candidate = _search(positions[n], best, worst, rho, delta, rng)
-            if rng.random() < _TRAP_AVOIDANCE_RATE:
-                candidate = _avoid_trap(candidate, positions[n], best, positions.mean(axis=0), delta, rng)
-            candidate = np.clip(candidate, -1, 1)
-            if (value := objective(candidate)) < values[n]:
-                positions[n], values[n] = candidate, value
+        for members in np.split(np.arange(population), range(batch, population, batch)):
+            candidates = np.array([_propose(positions[n], positions, values, delta, rng) for n in members])
+            better = (found := objective(candidates, values[members])) < values[members]
+            positions[members[better]], values[members[better]] = candidates[better], found[better]
         convergence.append(float(values.min()))
     return Optimum(positions[values.argmin()], convergence[-1], convergence)
+
+
+def _propose(x: Vector, positions: Vector, values: Vector, delta: float, rng: np.random.Generator) -> Vector:
+    best, worst = positions[values.argmin()], positions[values.argmax()]
+    first, second = positions[rng.choice(len(positions), 2, replace=False)]
+    rho = rng.random() * (best - x) + rng.random() * (first - second)  # equation 15
+    candidate = _search(x, best, worst, rho, delta, rng)
+    if rng.random() < _TRAP_AVOIDANCE_RATE:
+        candidate = _avoid_trap(candidate, x, best, positions.mean(axis=0), delta, rng)
+    return np.clip(candidate, -1, 1)
 
 
 def _newton_step(x: Vector, best: Vector, worst: Vector, dx: Vector, rng: np.random.Generator) -> Vector:

@@ -1,59 +1,88 @@
-"""Qf from a trained booster.
+"""Qf, with its interval: the physical part's, and the trees' correction to it."""
 
-Trees are flat between the values that they were trained on, so on a 5 dB grid they would give 14.9 dB the Qf of 10 dB.
-The predictor asks them only at trained values, and interpolates linearly between those.
-"""
-
-import itertools
 import json
+from collections import Counter
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import xgboost
-from numpy.typing import NDArray
 
-from labctl.predict.features import feature_matrix
+from labctl.predict.features import BANDWIDTH, DELTA_F, ISR, OVERLAP, PAPER_FEATURES, Inputs, Rows, Table, Values, tones
+from labctl.predict.response import Response
 
-Table = NDArray[np.float64]  # a row of `Inputs` per point
+_FEATURES = (*Inputs._fields, "abs_delta_f_hz", "in_band_share", "in_band_isr_db", "effective_isr_db", "physical_qf")
+_LEAST_SHARE = 1e-3
+_SWEPT_LEVELS = 3
+
+
+class Prepared(NamedTuple):
+    features: Table
+    base: Values  # the Qf that the trees add to
+    spread: Values  # in proportion to the error to expect
+    swept: Rows  # the trees have seen this signal at other levels
+
+
+@dataclass(frozen=True)
+class Front:
+    """All that comes before the trees. With no response, that is the paper's four inputs as they are."""
+
+    response: Response | None
+    swept: frozenset[tuple[float, ...]]
+
+    @classmethod
+    def of(cls, response: Response | None, table: Table) -> Self:
+        levels = Counter(map(tuple, tones(np.unique(table, axis=0)).tolist()))
+        return cls(response, frozenset(tone for tone, count in levels.items() if count >= _SWEPT_LEVELS))
+
+    @property
+    def names(self) -> list[str]:
+        return list(_FEATURES if self.response else PAPER_FEATURES)
+
+    def __call__(self, table: Table) -> Prepared:
+        swept = np.array([tuple(tone) in self.swept for tone in tones(table).tolist()], bool)
+        if not self.response:
+            return Prepared(table[:, : len(PAPER_FEATURES)], np.zeros(len(table)), np.ones(len(table)), swept)
+        draws, effective_db = self.response(table)
+        delta_f_hz, width_hz, (low_hz, high_hz) = table[:, DELTA_F], table[:, BANDWIDTH], self.response.band
+        inside = 1.0 * ((low_hz <= delta_f_hz) & (delta_f_hz <= high_hz))
+        share = np.divide(table[:, OVERLAP], width_hz, out=inside, where=width_hz > 0)
+        in_band_db = table[:, ISR] + 10 * np.log10(np.maximum(share, _LEAST_SHARE))
+        features = np.column_stack([table, np.abs(delta_f_hz), share, in_band_db, effective_db, draws[:, 0]])
+        variance = np.mean((draws[:, 1:] - draws[:, :1]) ** 2, axis=1)
+        return Prepared(features, draws[:, 0], np.sqrt(variance + self.response.noise**2), swept)
+
+
+class Predicted(NamedTuple):
+    qf: Values
+    low: Values
+    high: Values
+    features: Table
 
 
 @dataclass(frozen=True)
 class Predictor:
+    front: Front
     booster: xgboost.Booster
-    knots: dict[int, list[list[float]]]  # per signal code, the trained values of each other input
+    widths: tuple[float, float]  # of half the interval, in spreads: for other signals, and for swept ones
 
-    @classmethod
-    def trained_on(cls, booster: xgboost.Booster, inputs: Table) -> Self:
-        by_signal = {int(code): inputs[inputs[:, 0] == code] for code in np.unique(inputs[:, 0])}
-        return cls(booster, {code: [np.unique(x).tolist() for x in rows.T[1:]] for code, rows in by_signal.items()})
+    def __call__(self, table: Table) -> Predicted:
+        features, base, spread, swept = self.front(table)
+        qf = np.clip(base + self.booster.inplace_predict(features, validate_features=False), 0, 1)
+        margin = spread * np.take(self.widths, swept)
+        return Predicted(qf, np.maximum(0, qf - margin), np.minimum(1, qf + margin), features)
+
+    def to_bytes(self, form: str = "ubj") -> bytes:
+        """XGBoost's own format, "ubj" or "json", with the rest as an attribute."""
+        booster, response = self.booster.copy(), self.front.response
+        rest = {"response": response and response.fields(), "swept": sorted(self.front.swept), "widths": self.widths}
+        booster.set_attr(labctl=json.dumps(rest))
+        booster.feature_names = self.front.names
+        return bytes(booster.save_raw(form))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(content))
-        return cls(
-            booster, {int(code): knots for code, knots in json.loads(booster.attributes()["knots"] or "").items()}
-        )
-
-    def to_bytes(self) -> bytes:
-        """XGBoost's own format, with the knots as an attribute."""
-        self.booster.set_attr(knots=json.dumps(self.knots))
-        return bytes(self.booster.save_raw("ubj"))
-
-    def __call__(self, inputs: Table) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Qf, and the weighted spread of the values that it was interpolated from, which is 0 at a trained setting."""
-        below, above = inputs.copy(), inputs.copy()
-        for code, axes in self.knots.items():
-            rows = inputs[:, 0] == code
-            for column, knots in enumerate(axes, 1):
-                position = np.interp(inputs[rows, column], knots, np.arange(len(knots)))
-                below[rows, column] = np.take(knots, np.floor(position).astype(int))
-                above[rows, column] = np.take(knots, np.ceil(position).astype(int))
-        share = np.divide(inputs - below, above - below, out=np.zeros(inputs.shape), where=above > below)
-        upper = np.array([(False, *corner) for corner in itertools.product((False, True), repeat=inputs.shape[1] - 1)])
-        weights = np.where(upper[:, None], share, 1 - share).prod(axis=2)
-        values, needed = np.zeros(weights.shape), weights > 0
-        corners = np.where(upper[:, None], above, below)[needed]
-        values[needed] = np.clip(self.booster.inplace_predict(feature_matrix(corners)), 0, 1)
-        qf = np.clip((weights * values).sum(axis=0), 0, 1)
-        return qf, np.sqrt((weights * (values - qf) ** 2).sum(axis=0))
+        rest = json.loads(booster.attr("labctl") or "")
+        response = rest["response"] and Response.from_fields(rest["response"])
+        return cls(Front(response, frozenset(map(tuple, rest["swept"]))), booster, tuple(rest["widths"]))

@@ -1,109 +1,139 @@
-"""XGBoost tuned by NRBO, under the paper's protocol: a 9:1 split, and five folds within the nine."""
+"""XGBoost tuned by NRBO: a 9:1 split, and five folds within the nine."""
 
 import itertools
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import xgboost
 from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
+from labctl.domain.models import Errors
 from labctl.domain.requests import TrainingRequest
-from labctl.predict.evaluation import Errors, evaluate, interval_half_width
-from labctl.predict.features import FOLDS, Inputs, assign_folds, feature_matrix
+from labctl.predict import features, tuning
+from labctl.predict.evaluation import conformal_bound, evaluate
+from labctl.predict.features import FOLDS, SIGNAL, Band, Rows, Table, Values
 from labctl.predict.nrbo import Vector, minimise
-from labctl.predict.predictor import Predictor, Table
+from labctl.predict.predictor import Front, Predictor
+from labctl.predict.response_fit import fit_response
+from labctl.predict.tuning import Fold, Hyperparameters, Learner, Trial
 
 MIN_SETTINGS = 20
-_TREES = 200
-# Table 3's hyperparameters: the lowest value, the default at the centre of the search, and the highest.
-SEARCH_SPACE = {
-    "learning_rate": (0.02, 0.1, 0.5),
-    "max_depth": (2, 5, 9),
-    "subsample": (0.5, 0.85, 1),
-    "colsample_bytree": (0.6, 1, 1),
-    "min_child_weight": (0.5, 1.5, 10),
-    "gamma": (1e-8, 1e-6, 1e-2),
-    "reg_lambda": (0.01, 1, 30),
-    "reg_alpha": (1e-6, 1e-4, 0.3),
-}
+_MIN_TONES = 10  # for some to be left out whole
+_MIN_FOR_BOUND = 20
+_MAX_TUNING_POINTS = 5000
+
+
+@dataclass(frozen=True)
+class Split:
+    test: Rows
+    unseen: Rows  # signals that are left out at every level
+    folds: NDArray[np.intp]  # -1 for the points that tuning never sees
+
+    @classmethod
+    def of(cls, table: Table, *, paper: bool = False) -> Self:
+        """Unless for the paper, half of the signals stay whole within a fold, so that tuning serves new ones too."""
+        if (settings := len(np.unique(table, axis=0))) < MIN_SETTINGS:
+            raise InputError(f"training needs at least {MIN_SETTINGS} different settings, and there are {settings}")
+        test, unseen, tones = features.held_out(table, 3), np.zeros(len(table), bool), features.tones(table)
+        keys, folds = table.copy(), np.full(len(table), -1)
+        if not paper and len(np.unique(tones, axis=0)) >= _MIN_TONES:
+            whole = features.held_out(tones, 1)
+            # In a sweep that dwells on one signal, that one is needed.
+            unseen = whole if len(np.unique(table[~(test | whole)], axis=0)) > settings / 2 else unseen
+            together = features.folds(np.abs(tones), 2) == 1  # with its mirror image, which would give it away
+            keys[together], keys[together, features.ISR] = np.abs(table[together]), np.inf
+        folds[~(test | unseen)] = features.folds(keys[~(test | unseen)])
+        return cls(test, unseen, folds)
 
 
 @dataclass(frozen=True)
 class Fit:
     predictor: Predictor
-    hyperparameters: dict[str, float]
+    hyperparameters: Hyperparameters
     convergence: list[float]
-    held_out: NDArray[np.bool_]
-    predicted: NDArray[np.float64]  # each point, by a model that had not seen it
-    errors: Errors  # on the held-out points
-    interval_half_width: float
+    held_out: Rows
+    predicted: Values  # each point, by a model that had not seen it
+    errors: Errors
+    unseen_errors: Errors | None
 
 
-def hyperparameters_at(position: Vector) -> dict[str, float]:
-    """Each half of an axis is spaced logarithmically."""
-    values = {
-        name: float(np.exp(np.interp(coordinate, (-1, 0, 1), np.log(anchors))))
-        for coordinate, (name, anchors) in zip(position, SEARCH_SPACE.items(), strict=True)
-    }
-    return values | {"max_depth": round(values["max_depth"])}
+class Trainer:
+    """The steps of `fit`, on a sorted table."""
+
+    def __init__(self, band: Band, table: Table, qf: Values, request: TrainingRequest, pool: Executor) -> None:
+        self._band, self._table, self._qf, self._request, self._pool = band, table, qf, request, pool
+        self.split = split = Split.of(table, paper=request.paper)
+        tuned = split.folds >= 0
+        if not request.paper and tuned.sum() > _MAX_TUNING_POINTS:
+            tuned[np.random.default_rng(0).permutation(np.flatnonzero(tuned))[_MAX_TUNING_POINTS:]] = False
+        judged = [rows for fold in range(FOLDS) if (rows := tuned & (split.folds == fold)).any()]
+        learners = pool.map(self.learner, [tuned & ~rows for rows in judged])
+        self.folds = [Fold.of(learner, table, qf, rows) for learner, rows in zip(learners, judged, strict=True)]
+
+    def learner(self, rows: Rows) -> Learner:
+        table, qf, codes = self._table[rows], self._qf[rows], np.unique(self._table[:, SIGNAL])
+        response = None if self._request.paper else fit_response(self._band, table, qf, codes)
+        return Learner(Front.of(response, table), table, qf, self._request.seed)
+
+    def trial(self, position: Vector, to_beat: float = np.inf) -> Trial:
+        return tuning.cross_validate(self.folds, self._pool, tuning.hyperparameters_at(position), to_beat)
+
+    def predictor(self, position: Vector, trial: Trial, rows: Rows) -> Predictor:
+        """From these rows; but the paper keeps the model of its best fold."""
+        best = self.folds[int(np.argmin([np.mean(errors**2) for errors in trial.errors]))]
+        learner = best.learner if self._request.paper else self.learner(rows)
+        scaled = np.concatenate([e / fold.prepared.spread for e, fold in zip(trial.errors, self.folds, strict=True)])
+        swept = np.concatenate([fold.prepared.swept for fold in self.folds])
+        new, known = (conformal_bound(scaled[k] if k.sum() >= _MIN_FOR_BOUND else scaled) for k in (~swept, swept))
+        booster = learner.grow(learner.start(tuning.hyperparameters_at(position)), trial.trees)
+        return Predictor(learner.front, booster, (max(new, known), known))
 
 
 def fit(
-    inputs: Sequence[Inputs], qf: Sequence[float], request: TrainingRequest, progress: Callable[[int], None]
+    band: Band,
+    table: Table,
+    qf: Values,
+    request: TrainingRequest,
+    warm_start: Mapping[str, float] | None = None,
+    progress: Callable[[int], None] = lambda candidates_done: None,
 ) -> Fit:
-    if (settings := len(set(inputs))) < MIN_SETTINGS:
-        raise InputError(f"training needs at least {MIN_SETTINGS} different settings, and there are {settings}")
-    # Sorted, so that the model does not depend on the order of the points.
-    order = sorted(range(len(inputs)), key=lambda k: (inputs[k], qf[k]))
-    table, true, folds = np.array(inputs, float)[order], np.array(qf)[order], assign_folds(inputs)[order]
-    held_out, predicted, counter = folds < 0, np.empty(len(true)), itertools.count(1)
-    learners = [_Learner(table, true, ~held_out & (folds != fold), request.seed) for fold in range(FOLDS)]
+    """The result depends neither on the order of the points nor on the number of cores."""
+    order = np.lexsort([qf, *table.T])
+    table, qf, counter, (population, iterations) = table[order], qf[order], itertools.count(1), request.budget
+    starts = np.array([np.zeros(len(tuning.SEARCH_SPACE)), *([tuning.position_of(warm_start)] if warm_start else [])])
+    with ThreadPoolExecutor(os.cpu_count()) as pool, ThreadPoolExecutor(os.cpu_count()) as candidates:
+        trainer = Trainer(band, table, qf, request, pool)
 
-    def cross_validate(position: Vector) -> float:
-        """The RMSE over the folds. Its predictions are left in `predicted`."""
+        def objective(positions: Vector, to_beat: Vector) -> Vector:
+            values = []
+            for trial in candidates.map(trainer.trial, positions, to_beat):
+                values.append(trial.rmse)
+                progress(next(counter))
+            return np.array(values)
 
-        def predict_fold(fold: int) -> None:
-            predicted[folds == fold], _ = learners[fold](hyperparameters_at(position))(table[folds == fold])
-
-        list(pool.map(predict_fold, range(FOLDS)))
-        return evaluate(true[~held_out], predicted[~held_out]).rmse
-
-    def objective(position: Vector) -> float:
-        rmse = cross_validate(position)
-        progress(next(counter))
-        return rmse
-
-    with ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool:
-        best = minimise(objective, len(SEARCH_SPACE), request.population, request.iterations, request.seed)
-        cross_validate(best.position)
-    predictor = _Learner(table, true, ~held_out, request.seed)(hyperparameters_at(best.position))
-    predicted[held_out], _ = predictor(table[held_out])
-    as_given = np.argsort(order)
+        best = minimise(objective, starts, population, iterations, request.seed, 1 if request.paper else population)
+        trial, split = trainer.trial(best.position), trainer.split
+        predictor, blind = pool.map(
+            lambda rows: trainer.predictor(best.position, trial, rows), (~split.test, split.folds >= 0)
+        )
+    predicted, unseen_errors = predictor(table).qf, None
+    for fold, errors in zip(trainer.folds, trial.errors, strict=True):
+        predicted[fold.rows] = fold.qf + errors
+    if split.unseen.any():
+        unseen_errors = evaluate(qf[split.unseen], guessed := blind(table[split.unseen]).qf)
+        predicted[split.unseen & ~split.test] = guessed[~split.test[split.unseen]]
+    errors_found, as_given = evaluate(qf[split.test], predicted[split.test]), np.argsort(order)
+    hyperparameters = tuning.hyperparameters_at(best.position)
     return Fit(
-        predictor=predictor,
-        hyperparameters=hyperparameters_at(best.position),
-        convergence=best.convergence,
-        held_out=held_out[as_given],
-        predicted=predicted[as_given],
-        errors=evaluate(true[held_out], predicted[held_out]),
-        interval_half_width=interval_half_width(true[~held_out], predicted[~held_out]),
+        predictor,
+        hyperparameters,
+        best.convergence,
+        split.test[as_given],
+        predicted[as_given],
+        errors_found,
+        unseen_errors,
     )
-
-
-class _Learner:
-    """Trains on the same rows, with any hyperparameters."""
-
-    def __init__(self, table: Table, true: NDArray[np.float64], rows: NDArray[np.bool_], seed: int) -> None:
-        self._inputs, self._seed = table[rows], seed
-        self._data = xgboost.QuantileDMatrix(feature_matrix(self._inputs), true[rows], nthread=1)
-
-    def __call__(self, hyperparameters: dict[str, float]) -> Predictor:
-        # One thread each: on so little data, folds side by side are quicker than threads within a tree.
-        booster = xgboost.Booster(hyperparameters | {"nthread": 1, "seed": self._seed}, [self._data])
-        for tree in range(_TREES):
-            booster.update(self._data, tree)
-        return Predictor.trained_on(booster, self._inputs)

@@ -1,6 +1,6 @@
 """The quality factor Qf: equations 4 and 5 of the SAR paper."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,15 +20,16 @@ class ScoringProfile:
     bounds: dict[str, tuple[float, float]]
 
     @classmethod
-    def paper(cls, sample: Sequence[Metrics]) -> Self:
+    def paper(cls, sample: Sequence[Mapping[str, float]]) -> Self:
         """The paper's normalisation, by the extremes of a sample. The name records them, since Qf depends on them."""
-        values = {key: [getattr(metrics, key) for metrics in sample] for key in ("pcc", "ssim_global", "psnr_db")}
+        values = {key: [metrics[key] for metrics in sample] for key in ("pcc", "ssim_global", "psnr_db")}
         bounds = {key: (min(column), max(column)) for key, column in values.items()}
         return cls("paper " + " ".join(f"{key}={low:.6g}..{high:.6g}" for key, (low, high) in bounds.items()), bounds)
 
-    def qf(self, metrics: Metrics) -> float:
+    def qf(self, measured: Metrics | Mapping[str, float]) -> float:
+        metrics = vars(measured) if isinstance(measured, Metrics) else measured
         shares = [
-            min(1.0, max(0.0, (getattr(metrics, key) - low) / (high - low))) if high > low else 1.0
+            min(1.0, max(0.0, (metrics[key] - low) / (high - low))) if high > low else 1.0
             for key, (low, high) in self.bounds.items()
         ]
         return sum(shares) / len(shares)
@@ -36,6 +37,7 @@ class ScoringProfile:
 
 # Fixed bounds, so that a new point never changes an old score.
 DEFAULT_PROFILE = ScoringProfile("default", {"pcc": (0, 1), "ssim": (0, 1), "psnr_db": (5, 40)})
+AS_GIVEN = "as given"  # the name for a Qf that a table states, by a formula that labctl does not know
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,15 @@ FUNCTIONS = {
 }
 
 
+def each(function):
+    return lambda positions, to_beat: np.array([function(x) for x in positions])
+
+
+@pytest.mark.parametrize("batch", [1, 30])
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_it_beats_random_search_tenfold_on_shifted_functions(name):
+def test_it_beats_random_search_tenfold_on_shifted_functions(name, batch):
     function = FUNCTIONS[name]
-    found = [minimise(function, 5, 30, 100, seed).value for seed in range(5)]
+    found = [minimise(each(function), np.zeros((1, 5)), 30, 100, seed, batch).value for seed in range(5)]
     drawn = [min(map(function, np.random.default_rng(seed).uniform(-1, 1, (3030, 5)))) for seed in range(5)]
     assert np.median(found) < np.median(drawn) / 10
 
@@ -31,7 +36,7 @@ def test_it_keeps_to_its_cube_and_its_budget_and_returns_the_best_that_it_saw(si
         return seen[-1][0]
 
     with np.errstate(all="raise", under="ignore"):
-        best = minimise(objective, size, population, iterations, seed)
+        best = minimise(each(objective), np.zeros((1, size)), population, iterations, seed, 1 + seed % 4)
     assert len(seen) == population * (iterations + 1)
     assert not seen[0][1].any()
     assert all(np.abs(x).max() <= 1 for _, x in seen)

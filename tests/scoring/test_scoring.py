@@ -72,7 +72,7 @@ def test_the_default_profile_has_fixed_bounds():
 
 def test_the_papers_profile_scales_by_the_sample_and_records_its_bounds():
     sample = [Metrics(0.2, 9, 0.1, 10), Metrics(0.4, 9, 0.5, 25), Metrics(1, 9, 0.9, 30)]
-    profile = ScoringProfile.paper(sample)
+    profile = ScoringProfile.paper(list(map(vars, sample)))
     assert [profile.qf(metrics) for metrics in sample] == pytest.approx([0, 0.5, 1])
     assert profile.name == "paper pcc=0.2..1 ssim_global=0.1..0.9 psnr_db=10..30"
 

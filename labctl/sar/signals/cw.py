@@ -2,4 +2,4 @@
 
 from labctl.sar.signals.waveform import SignalType
 
-CW = SignalType("cw", "CW", 0, waveform=None)
+CW = SignalType("cw", "CW", 0, waveform=None, other_names=("sfcw", "tone"))

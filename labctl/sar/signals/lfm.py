@@ -39,4 +39,6 @@ def _start_s(request: WaveformRequest, delta_f_hz: float) -> float:
     return (middle_s - (to_radar_carrier + (crossings - 1) / 2) * period_s) % period_s
 
 
-LFM = SignalType("lfm", "LFM", 2, _waveform, default_period_s=20e-6, start_s=_start_s)
+LFM = SignalType(
+    "lfm", "LFM", 2, _waveform, default_period_s=20e-6, start_s=_start_s, other_names=("lfmcw", "fmcw", "chirp")
+)

@@ -31,4 +31,4 @@ def _waveform(request: WaveformRequest) -> Waveform:
     return Waveform(fft.ifft(lines), count / loop_s)
 
 
-NOISE = SignalType("noise", "Noise", 1, _waveform)
+NOISE = SignalType("noise", "Noise", 1, _waveform, other_names=("white noise", "awgn"))

@@ -51,6 +51,7 @@ class SignalType:
     default_period_s: float | None = None  # None where a period has no meaning
     # For a signal whose timing matters: when to start it after the first pulse, given its offset from the carrier.
     start_s: Callable[[WaveformRequest, float], float] | None = None
+    other_names: tuple[str, ...] = ()  # as the paper and people's tables have them
 
     @property
     def has_bandwidth(self) -> bool:
