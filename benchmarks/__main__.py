@@ -5,7 +5,23 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, commands, faults, kills, load, memory, point, routes, runner, scoring, transport
+from benchmarks import (
+    commands,
+    faults,
+    kills,
+    load,
+    memory,
+    planners,
+    point,
+    predictor,
+    rcs,
+    repeatability,
+    routes,
+    runner,
+    scoring,
+    solver,
+    transport,
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
@@ -18,7 +34,13 @@ BENCHMARKS = {
     "scoring": lambda folder: scoring.measure(),
     "transport": lambda folder: transport.measure(),
     "commands": commands.measure,
-    "accuracy": accuracy.measure,
+    "repeatability": repeatability.measure,
+    "accuracy": lambda folder: predictor.accuracy(),
+    "training": lambda folder: predictor.training(),
+    "planners": planners.measure,
+    "rcs": rcs.measure,
+    "solver": solver.measure,
+    "ship": solver.measure_paper,
     "runner": runner.measure,
     "routes": routes.measure,
     "faults": faults.measure,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import EXAMPLES, finished
-from benchmarks.survey import BAND, _measured, off_grid, survey
+from benchmarks.survey import BAND, measured, off_grid, survey
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.planners.adaptive import adapt, inputs_of
 from labctl.campaigns.planners.probe import Known, Probe
@@ -41,7 +41,7 @@ def thresholds(folder: Path) -> dict[str, float]:
     """A replay shares the grid's captures, so it tests only the search. The live run has noise of its own."""
     text, fields = (EXAMPLES / "threshold.toml").read_text(), read_toml(EXAMPLES / "threshold.toml")
     sweeps = text[text.index("[[sweep]]") :].replace("40 }", "40, step = 1 }")
-    grid, replays = _scores(_campaign(fields), *_measured("decibel_grid", f"seed = 1\n{sweeps}")), []
+    grid, replays = _scores(_campaign(fields), *measured("decibel_grid", f"seed = 1\n{sweeps}")), []
     for target_qf in _TARGETS_QF:
         campaign, probe = _campaign(fields, threshold={"qf": target_qf}), Probe({}, grid.__getitem__)
         assert campaign.threshold

@@ -20,7 +20,7 @@ from labctl.bench.bench_file import BenchFile
 from labctl.bench.latch import Latch
 from labctl.bench.rig import Rig
 from labctl.campaigns.runner import sweep
-from labctl.campaigns.set_up import losses_of, set_up
+from labctl.campaigns.set_up import set_up
 from labctl.domain.documents import read_toml
 from labctl.domain.requests import RunRequest
 from labctl.home import Home
@@ -87,7 +87,7 @@ def _labctl(folder: Path, points: int, *, images: bool = False, on_point: Callab
     file = BenchFile.model_validate(fields | {"settling": 0, "losses": {"interference": 8, "echo": 6}})
     axes = {"frequency": {"start": 8e9, "stop": 8e9 + 1e6 * (points // 20 - 1), "step": 1e6}, "isr_db": [*range(20)]}
     request = RunRequest(campaign={"radar": _RADAR, "retrain": False, "sweep": [{"signal": "cw"} | axes]})
-    campaign, inputs = prepare(store, file, losses_of(store, file, "instant"), request)
+    campaign, inputs = prepare(store, file, "instant", request)
     run_id = store.runs.add(NewRun(campaign.model_dump(), inputs, points, "instant"))
     with mock.patch.object(BenchFile, "device", lambda *_: _Instant()):  # so no address in the file is opened
         bench = Bench(Rig(file, latch=Latch.of(store.home, file.resources(("source", "echo")).values())))

@@ -33,7 +33,7 @@ class Lab(Client):
                 raise
 
     def dataframe(self, run: Run | int, **wanted: Any) -> pd.DataFrame:
-        """A row for each point, by its index. `wanted` are the fields of `PointFilter`."""
+        """A row for each point, or sample of RCS, by its point's index. `wanted` are the fields of `PointFilter`."""
         content = self._http.content(f"/runs/{_id(run)}/export.parquet", **wanted)
         return pd.read_parquet(io.BytesIO(content)).set_index("index")
 

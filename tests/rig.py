@@ -68,7 +68,7 @@ def file_of(sim, **tables):
 
 def queue_run(store, bench_file, *sweeps, scheduled=False, **others):
     request = RunRequest(campaign=fields(*sweeps, **others))
-    campaign, inputs = prepare(store, bench_file, losses_of(store, bench_file, "here"), request)
+    campaign, inputs = prepare(store, bench_file, "here", request)
     return store.runs.add(NewRun(campaign.model_dump(), inputs, campaign.points, "here", scheduled=scheduled))
 
 

@@ -14,8 +14,10 @@ from labctl.api import (
     access_routes,
     bench_routes,
     campaign_routes,
+    import_routes,
     live_routes,
     model_routes,
+    rcs_routes,
     result_routes,
     run_routes,
 )
@@ -55,7 +57,15 @@ def create_app(service: Service, token: str) -> FastAPI:
     groups: list[APIRouter] = [
         *(
             routes.router(service)
-            for routes in (bench_routes, run_routes, result_routes, campaign_routes, model_routes)
+            for routes in (
+                bench_routes,
+                run_routes,
+                import_routes,
+                result_routes,
+                rcs_routes,
+                campaign_routes,
+                model_routes,
+            )
         ),
         *(routes.router(service, access) for routes in (live_routes, access_routes)),
     ]

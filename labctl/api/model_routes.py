@@ -1,36 +1,74 @@
 """Training, models and prediction. XGBoost is slow to import, so it waits for the first prediction."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from anyio import from_thread
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import HTMLResponse
 
-from labctl.api.parameters import locate, takes
-from labctl.domain.documents import decode_text
-from labctl.domain.records import Model, PredictedTable, Prediction, Training
-from labctl.domain.requests import MAX_ID, PredictionRequest, TrainingRequest
+from labctl.api.parameters import REPORT_HEADERS, locate, sends, takes
+from labctl.domain.documents import Name
+from labctl.domain.models import AnyModel, Comparison, PredictedTable, Prediction
+from labctl.domain.records import Training
+from labctl.domain.requests import MAX_ID, ComparisonRequest, ModelUse, PredictionRequest, TrainingRequest
 from labctl.operations.service import Service
+
+_ModelId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
 
 def router(service: Service) -> APIRouter:
     routes, store = APIRouter(tags=["models"]), service.store
 
+    def queue(response: Response, request: TrainingRequest) -> Training:
+        locate(response, f"/trainings/{(queued := service.train(request)).id}")
+        return queued
+
     @routes.post("/trainings", status_code=201)
     def train(response: Response, request: TrainingRequest | None = None) -> Training:
-        locate(response, f"/trainings/{(queued := service.train(request or TrainingRequest())).id}")
-        return queued
+        return queue(response, request or TrainingRequest())
 
     @routes.get("/trainings/{training_id}")
     def training(training_id: int) -> Training:
         return store.trainings.get(training_id)
 
+    @routes.post("/comparisons", status_code=201)
+    def compare(response: Response, request: ComparisonRequest | None = None) -> Training:
+        """The paper's five algorithms on these runs. It queues as a training, and registers no model."""
+        return queue(response, request or ComparisonRequest())
+
+    @routes.get("/comparisons/{training_id}")
+    def comparison(training_id: int) -> Comparison:
+        return store.trainings.comparison(training_id)[0]
+
+    @routes.get("/comparisons/{training_id}/report.html", **sends("text/html"))
+    def comparison_report(training_id: int) -> Response:
+        page = store.artefacts.path(store.trainings.comparison(training_id)[1])
+        return HTMLResponse(page.read_bytes(), headers=REPORT_HEADERS)
+
     @routes.get("/models")
-    def models() -> list[Model]:
+    def models() -> list[AnyModel]:
         return store.models.all()
 
     @routes.get("/models/{model_id}")
-    def model(model_id: Annotated[int, Path(ge=1, le=MAX_ID)]) -> Model:
-        return store.models.get(model_id)[0]
+    def model(model_id: _ModelId) -> AnyModel:
+        return store.models.any(model_id)[0]
+
+    @routes.post("/models/{model_id}/use")
+    def use_model(model_id: _ModelId, request: ModelUse | None = None) -> AnyModel:
+        """Make it the active one, and pin or unpin it."""
+        return store.models.use(model_id, pinned=bool(request and request.pinned))
+
+    @routes.post("/models/{model_id}/rollback")
+    def roll_back(model_id: _ModelId) -> AnyModel:
+        """Returns the model that it had replaced, which is now active."""
+        return store.models.roll_back(model_id)
+
+    @routes.get("/models/{model_id}/model.{form}", **sends("application/octet-stream"))
+    def export_model(model_id: _ModelId, form: Literal["json", "ubj"]) -> Response:
+        """In XGBoost's own format."""
+        from labctl.operations.prediction import export_model
+
+        return Response(export_model(store, model_id, form), media_type="application/octet-stream")
 
     @routes.post("/predictions")
     def predictions(request: PredictionRequest) -> list[Prediction]:
@@ -42,11 +80,14 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/predictions/table", **takes("text/csv"))
     def predicted_table(
-        request: Request, model: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None, source: str = "table"
+        request: Request,
+        model: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
+        source: Name = "table",
+        features: bool = False,
     ) -> PredictedTable:
-        """The body is a CSV file. `source` is what to call it in messages."""
+        """The body is a CSV or XLSX file, and `source` its name. `features` adds what the model's trees take."""
         from labctl.operations.prediction import predict_table
 
-        return predict_table(store, model, decode_text(from_thread.run(request.body), source), source)
+        return predict_table(store, model, from_thread.run(request.body), source, features)
 
     return routes

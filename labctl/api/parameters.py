@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from labctl.api.permissions import PREFIX
+from labctl.domain.records import Run
 from labctl.domain.requests import MAX_ID
 
 
@@ -22,6 +23,9 @@ Index = Annotated[int, Path(ge=0, le=MAX_ID)]
 Before = Annotated[int, Query(ge=1, le=MAX_ID, description="The last id of one page gives the next")]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 
+REPORT_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+}
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 
 
@@ -38,6 +42,11 @@ def takes(media_type: str) -> dict[str, Any]:
 def locate(response: Response, path: str) -> None:
     """Say what was made, which the audit log records."""
     response.headers["Location"] = PREFIX + path
+
+
+def made(response: Response, run: Run) -> Run:
+    locate(response, f"/runs/{run.id}")
+    return run
 
 
 def body_chunks(request: Request) -> Iterator[bytes]:

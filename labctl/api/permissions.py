@@ -7,7 +7,7 @@ from labctl.domain.access import Role
 PREFIX = "/api/v1"
 _READING = ("GET", "HEAD", "OPTIONS")
 # They take a body, and change nothing.
-_QUESTIONS = "POST /(predictions(/table)?|bench/losses/query)"
+_QUESTIONS = "POST /(predictions(/table)?|bench/losses/query|imports/(images|sweeps)/names)"
 _EXCEPTIONS: list[tuple[str, Role | None]] = [
     (r"GET /(health|openapi\.json|session)|POST /session", None),
     (r"\w+ /(tokens|audit|backup).*", Role.ADMIN),

@@ -12,11 +12,13 @@ from pydantic import Field
 from labctl.api.parameters import REPORT_HEADERS, Download, Index, sends
 from labctl.domain.choices import ExportFormat
 from labctl.domain.errors import NotFoundError
+from labctl.domain.rcs_records import RcsPoint, RcsSample
 from labctl.domain.records import Judgement, Profile, ReferenceCapture, SarPoint
 from labctl.domain.requests import Note, PointFilter, Rescoring
 from labctl.domain.thresholds import Thresholds
 from labctl.operations import exports, results
 from labctl.operations.junit import junit_xml
+from labctl.operations.rcs.listing import rcs_point, rcs_points
 from labctl.operations.rescoring import rescore
 from labctl.operations.service import Service
 
@@ -26,6 +28,7 @@ _BINARY = "application/octet-stream"
 
 class PointPage(PointFilter):
     limit: int = Field(1000, ge=1, le=10_000)
+    kind: Literal["sar", "rcs"] | None = Field(None, description="Refuse a run of the other")
 
 
 class ExportFilter(PointFilter):
@@ -36,13 +39,17 @@ def router(service: Service) -> APIRouter:
     routes, store = APIRouter(prefix="/runs/{run_id}", tags=["results"]), service.store
 
     @routes.get("/points")
-    def points(run_id: int, page: Annotated[PointPage, Query()]) -> list[SarPoint]:
-        return list(itertools.islice(results.sar_points(store, run_id, page, page.limit), page.limit))
+    def points(run_id: int, page: Annotated[PointPage, Query()]) -> list[SarPoint] | list[RcsPoint]:
+        if (run := store.runs.get(run_id, page.kind)).kind == "sar":
+            return list(itertools.islice(results.sar_points(store, run_id, page, page.limit), page.limit))
+        return [
+            rcs_point(point, run) for point in itertools.islice(rcs_points(store, run, page, page.limit), page.limit)
+        ]
 
     @routes.post("/points/{index}/notes")
-    def annotate(run_id: int, index: Index, request: Note) -> SarPoint:
+    def annotate(run_id: int, index: Index, request: Note) -> SarPoint | RcsPoint:
         store.points.annotate((run := store.runs.get(run_id)).id, index, request.note)
-        return results.sar_point(store.points.get(run_id, index), run)
+        return (results.sar_point if run.kind == "sar" else rcs_point)(store.points.get(run_id, index), run)
 
     @routes.get("/references")
     def references(run_id: int) -> list[ReferenceCapture]:
@@ -68,13 +75,24 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/export.{form}", **sends(*exports.MEDIA_TYPES.values()))
     def export(run_id: int, form: ExportFormat, wanted: Annotated[ExportFilter, Query()]) -> Response:
-        rows = results.sar_points(store, run_id, PointFilter(profile=wanted.profile) if wanted.untested else wanted)
-        rows = results.with_untested(store, run_id, rows) if wanted.untested else rows
-        return Download(exports.export(rows, form), f"run-{run_id}.{form}", exports.MEDIA_TYPES[form])
+        if (run := store.runs.get(run_id)).kind == "rcs":
+            from labctl.operations.rcs.results import samples
+
+            sweeps = list(rcs_points(store, run, wanted))
+            exports.check_rows(sum(sweep.setting["samples"] for sweep in sweeps), form)
+            file = exports.export(RcsSample, (row for sweep in sweeps for row in samples(store, run, sweep)), form)
+        else:
+            rows = results.sar_points(store, run_id, PointFilter(profile=wanted.profile) if wanted.untested else wanted)
+            rows = results.with_untested(store, run_id, rows) if wanted.untested else rows
+            file = exports.export(SarPoint, map(vars, rows), form)
+        return Download(file, f"run-{run_id}.{form}", exports.MEDIA_TYPES[form])
 
     @routes.get("/report.html", **sends("text/html"))
     def report(run_id: int) -> Response:
-        from labctl.operations.report.page import render_report
+        if store.runs.get(run_id).kind == "rcs":
+            from labctl.operations.rcs.report import render_report
+        else:
+            from labctl.operations.report.page import render_report
 
         return HTMLResponse(render_report(store, run_id), headers=REPORT_HEADERS)
 

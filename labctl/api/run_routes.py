@@ -79,6 +79,6 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/runs/{run_id}/resume")
     def resume(run_id: int, request: ResumeRequest | None = None) -> Run:
-        return service.control(request).resume(run_id, request.skip if request else [])
+        return service.resume(run_id, request or ResumeRequest())
 
     return routes

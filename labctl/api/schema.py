@@ -14,18 +14,21 @@ _REFERENCE = "#/components/schemas/{model}"
 
 def openapi_of(app: FastAPI) -> dict[str, Any]:
     from labctl.campaigns.campaign_file import Campaign  # SciPy is slow to import
+    from labctl.campaigns.rcs.campaign_file import RcsCampaign
 
     if app.openapi_schema:
         return app.openapi_schema
     document = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)
-    _, further = models_json_schema([(Campaign, "validation"), (Event, "serialization")], ref_template=_REFERENCE)
+    _, further = models_json_schema(
+        [(Campaign, "validation"), (RcsCampaign, "validation"), (Event, "serialization")], ref_template=_REFERENCE
+    )
     schemas = document["components"]["schemas"] = further["$defs"] | document["components"]["schemas"]
     radar = schemas["Campaign"]["properties"]["radar"]
     schemas["Campaign"]["properties"]["radar"] = {"anyOf": [{"$ref": radar["$ref"]}, {"type": "string"}]}
     for schema in schemas.values():
         # A campaign is taken as plain fields, since those that name a file are resolved before it is validated.
         if choices := schema.get("properties", {}).get("campaign", {}).get("anyOf"):
-            choices[0] = {"$ref": _REFERENCE.format(model="Campaign")}
+            choices[:1] = [{"$ref": _REFERENCE.format(model=model)} for model in ("Campaign", "RcsCampaign")]
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():

@@ -7,26 +7,55 @@ from functools import partial
 from labctl.bench.bench import Bench
 from labctl.bench.inspection import Inspection
 from labctl.bench.losses import Losses
+from labctl.bench.rig import Rig
+from labctl.bench.vna import VnaBench
 from labctl.campaigns.baseline import Baseline
 from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import ready_bench
 from labctl.domain.errors import BenchError, LabctlError
 from labctl.domain.records import BenchReport, Check
 from labctl.store.store import Store
 
 
-def check_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, losses: Losses) -> BenchReport:
-    inspection, checks = Inspection(bench), list[Check]()
+class _Checks:
+    def __init__(self) -> None:
+        self._done: list[Check] = []
 
-    def run(name: str, step: Callable[[], str | None], *needs: str) -> None:
-        if unmet := [check.name for check in checks if check.name in needs and not check.passed]:
-            checks.append(Check(name=name, passed=None, detail=f"not tried, since it needs: {unmet[0]}"))
+    def __call__(self, name: str, step: Callable[[], str | None], *needs: str) -> None:
+        if unmet := [check.name for check in self._done if check.name in needs and not check.passed]:
+            self._done.append(Check(name=name, passed=None, detail=f"not tried, since it needs: {unmet[0]}"))
             return
         try:
             detail = step()
-            checks.append(Check(name=name, passed=True if detail else None, detail=detail or "does not apply"))
+            self._done.append(Check(name=name, passed=True if detail else None, detail=detail or "does not apply"))
         except LabctlError as error:
-            checks.append(Check(name=name, passed=False, detail=str(error)))
+            self._done.append(Check(name=name, passed=False, detail=str(error)))
+
+    def report(self) -> BenchReport:
+        return BenchReport(passed=all(check.passed is not False for check in self._done), checks=self._done)
+
+
+def check_vna(rig: Rig, campaign: RcsCampaign | None) -> BenchReport:
+    run = _Checks()
+
+    def identity() -> str:
+        origin, found = rig.identify(), rig.identities["vna"]
+        return f"{found.maker} {found.model}, serial {found.serial}, firmware {found.firmware}; {origin}"
+
+    def limits() -> str | None:
+        if not campaign:
+            return None
+        VnaBench(rig).check(campaign.vna, campaign.target)
+        return f"the bench's limits and the analyser allow {campaign.name}"
+
+    run("vna identity", identity)
+    run("limits", limits, "vna identity")
+    return run.report()
+
+
+def check_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, losses: Losses) -> BenchReport:
+    inspection, run = Inspection(bench), _Checks()
 
     def set_up() -> str:
         ready_bench(store, bench, campaign, scene, losses)
@@ -47,7 +76,7 @@ def check_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, loss
     run("reference lock", inspection.reference_lock, "limits")
     run("clean baseline", baseline, "reference lock")
     run("pulse trigger", inspection.pulse_trigger if campaign.synchronise else lambda: None, "reference lock")
-    return BenchReport(passed=all(check.passed is not False for check in checks), checks=checks)
+    return run.report()
 
 
 def _calibration(losses: Losses) -> str:

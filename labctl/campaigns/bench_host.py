@@ -204,7 +204,11 @@ class BenchHost:
 
     def _run(self, run_id: int) -> Ending:
         # A manual run that this service did not begin has no operator, so it times out at once.
-        request = {"do": "run", "run": run_id, "timeout_s": self._manual_timeouts_s.pop(run_id, 0)}
+        request = {
+            "do": self._store.runs.get(run_id).kind,
+            "run": run_id,
+            "timeout_s": self._manual_timeouts_s.pop(run_id, 0),
+        }
         try:
             with self._doing(f"run {run_id}", run_id, request) as reply:
                 return Ending(**reply())

@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from labctl.campaigns.planners.options import AdaptiveOptions, ThresholdOptions
-from labctl.campaigns.values import MAX_POINTS, count, swept
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
 from labctl.domain.interference import MAX_ISR_DB, Interference
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Hertz, Seconds, format_hz
+from labctl.domain.values import MAX_POINTS, count, swept
 from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import SIGNALS, signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
@@ -150,7 +150,7 @@ def _with_ends_listed(sweep: object) -> object:
 
 class Campaign(Document):
     name: Name = Field("unnamed", coerce_numbers_to_str=True)
-    kind: Literal["sar"] = "sar"
+    kind: Annotated[Literal["sar"], _ANY_CASE] = "sar"
     scene: str = "harbour"
     scene_scale: Annotated[Scale, _ANY_CASE] = "auto"
     radar: RadarProfile = RadarProfile()

@@ -1,5 +1,6 @@
 """How a run ended, and the record of it."""
 
+from labctl.campaigns.retraining import wants_training
 from labctl.campaigns.verdict import judge
 from labctl.domain.records import Record
 from labctl.domain.states import Status
@@ -26,7 +27,7 @@ class Ending(Record):
         judgement = judge(store, run.model_copy(update={"status": self.status}))
         verdict = judgement.verdict if judgement else None
         if self.status == Status.FINISHED:
-            retrain = run.campaign["retrain"] and not run.manual
+            retrain = wants_training(store, run)
             store.runs.finish(run_id, owner, retrain, training_owner, message=self.message, verdict=verdict)
         else:
             store.runs.end(run_id, owner, self.status, self.message, verdict=verdict)

@@ -1,9 +1,5 @@
 """Readies the bench for a run, and records what it is. All that can be refused is refused here, with RF off."""
 
-from dataclasses import asdict
-from typing import Any
-
-from labctl import software
 from labctl.bench.bench import Bench
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.losses import STATED, Losses
@@ -11,13 +7,12 @@ from labctl.bench.rack import EMITTER_ROLES
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.echoes import echo_of
 from labctl.campaigns.plan import Plan
-from labctl.domain.errors import BenchError, ConflictError, InputError
+from labctl.campaigns.provenance import Provenance
+from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import RunDetail
 from labctl.domain.states import Origin
 from labctl.sar.geometry import Capture
-from labctl.store.runs import context_of
 from labctl.store.store import Store
-from labctl.store.tables import now
 
 _PLANNING_S = 1800  # to synthesise the largest echo and check the largest campaign
 # Runs are pooled for training only if they agree in these, and in their scene, origin and radar.
@@ -54,43 +49,20 @@ def ready_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, loss
 
 
 def set_up(store: Store, bench: Bench, run: RunDetail, address: str) -> Plan:
-    store.reserve.fill()
     losses = losses_of(store, bench.rig.file, address)
     if run.scheduled:
         check_current(losses)
-    origin = bench.rig.identify()
-    instruments = {role: asdict(identity) for role, identity in bench.rig.identities.items()}
-    if run.provenance:
-        _check_unchanged(run.provenance["instruments"], instruments)
+    provenance = Provenance(store, bench.rig, run)
+    origin, instruments = provenance.origin, provenance.instruments
     plan = ready_bench(store, bench, Campaign.model_validate(run.campaign), run.inputs["scene"], losses)
     instruments["radar"]["gain_mode"] = gain_mode = bench.gain_mode()
-    snapshot = {
-        "at": now().isoformat(),
-        "software": software.versions(),
-        "bench": bench.rig.file.model_dump(mode="json"),
-        "losses": [table.model_dump(mode="json") for table in losses.tables.values()],
-        "instruments": instruments,
-        "settings": bench.snapshot(),
-    }
-    if run.provenance:
-        _check_unchanged(run.provenance["instruments"], instruments)
-        snapshot = run.provenance | {"resumed": [*run.provenance.get("resumed", []), snapshot]}
     radar = instruments["radar"]["serial"], instruments["radar"]["firmware"], gain_mode
     pooled = [[run.campaign[key] for key in _POOLED_FIELDS], run.inputs["scene"], origin, radar]
-    store.runs.describe(run.id, origin, context_of(pooled), snapshot)
+    tables = [table.model_dump(mode="json") for table in losses.tables.values()]
+    provenance.record(pooled, losses=tables, settings=bench.snapshot())
     if expiry := losses.expiry():
         store.runs.warn(run.id, expiry)
     stated = all(table.method == STATED for table in losses.tables.values())
     if stated and origin == Origin.MEASURED and store.calibrations.include("source", instruments["source"]["serial"]):
         store.runs.warn(run.id, "the bench file's losses were used; its calibration was for other addresses or losses")
     return plan
-
-
-def _check_unchanged(before: dict[str, Any], present: dict[str, dict[str, str]]) -> None:
-    for role, identity in present.items():
-        for key in ("serial", "firmware", "gain_mode") if role == "radar" else ("serial",):
-            if key in identity and (was := before[role].get(key, identity[key])) != identity[key]:
-                raise BenchError(
-                    f"the {role}'s {key.replace('_', ' ')} is now {identity[key]}, but this run began on {was}; "
-                    "restore it, or start a new run"
-                )

@@ -10,9 +10,10 @@ from sqlalchemy.exc import OperationalError
 from labctl.bench.bench import Bench
 from labctl.bench.calibration import Calibration
 from labctl.bench.rig import Rig
-from labctl.campaigns.bench_check import check_bench
+from labctl.campaigns.bench_check import check_bench, check_vna
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.manual import Answer, manual
+from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.runner import sweep
 from labctl.campaigns.set_up import losses_of, set_up
 from labctl.domain.errors import BenchError, InputError, LabctlError
@@ -39,6 +40,13 @@ class Task:
         if request["do"] == "calibrate":
             calibration = Calibration(rig, request["frequencies_hz"], lambda *done: self._send({"progress": done}))
             return [table.model_dump(mode="json") for table in calibration.measure()]
+        if request["do"] == "rcs":
+            from labctl.campaigns.rcs.runner import measure_rcs  # other tasks need not import its numerics
+
+            return measure_rcs(store, rig, store.runs.detail(request["run"]))
+        if request["do"] == "check-vna":
+            fields = request["campaign"]
+            return check_vna(rig, fields and RcsCampaign.model_validate(fields)).model_dump(mode="json")
         bench = Bench(rig)
         if request["do"] == "check":
             campaign, losses = Campaign.model_validate(request["campaign"]), losses_of(store, rig.file, address)

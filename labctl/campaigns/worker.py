@@ -15,7 +15,7 @@ from labctl.bench.bench_file import BenchFile
 from labctl.bench.emitters import StoppedError, rf_warning, silence_bench
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
-from labctl.bench.rack import SWEEP_ROLES
+from labctl.bench.rack import SWEEP_ROLES, VNA_ROLES
 from labctl.bench.rig import Rig
 from labctl.bench.scpi_log import ScpiLog
 from labctl.bench.watchdog import Watchdog
@@ -27,6 +27,7 @@ from labctl.home import Home
 from labctl.processes import Message, Parent
 from labctl.store.store import Store
 
+_ROLES = {"calibrate": calibration.ROLES, "rcs": VNA_ROLES, "check-vna": VNA_ROLES}
 _RETRY_RF_OFF_S = 5
 _LATCH_POLL_S = 0.02
 _BETWEEN_EXCHANGES_S = 45  # to score and store an image, with the database's longest wait for a lock
@@ -120,7 +121,7 @@ class _Worker:
         self._parent.send({"problems": problems, "unsafe": unsafe, "holding": None})
 
     def _begin(self, request: Message, log: ScpiLog) -> Task:
-        roles = calibration.ROLES if request["do"] == "calibrate" else SWEEP_ROLES
+        roles = _ROLES.get(request["do"], SWEEP_ROLES)
         task = Task(request, Rig(self._bench, roles, log, self._latch), self._parent.send)
         self._watchdog.arm(_BETWEEN_EXCHANGES_S)
         with self._lock:

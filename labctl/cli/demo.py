@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from labctl.cli.connection import follow_run, follow_training, own_service
-from labctl.cli.models import describe_model, describe_prediction
+from labctl.cli.models import describe_model
 from labctl.cli.output import Json, show
+from labctl.cli.prediction import describe_prediction
 from labctl.domain.errors import LabctlError
 
 

@@ -1,7 +1,7 @@
-"""Commands that bring in images from elsewhere, and score a run anew."""
+"""Commands that bring in results from elsewhere, and score a run anew."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,22 +12,42 @@ from labctl.cli.runs import RunId, see_through
 from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
 
+if TYPE_CHECKING:
+    from labctl.client import Client
+    from labctl.domain.records import Run
 
-def import_images(
-    table: Annotated[Path, typer.Argument(help="A CSV table of settings, whose column image names each file.")],
-    reference: Annotated[Path, typer.Option(metavar="FILE", help="The clean image.")],
+
+def import_table(
+    table: Annotated[Path, typer.Argument(help="A CSV or XLSX table of settings, with their Qf, metrics or images.")],
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The clean image, for a table with a column image.")
+    ] = None,
     radar: Annotated[Path | None, typer.Option(metavar="FILE", help="For the carrier and the working band.")] = None,
+    serial: Annotated[str | None, typer.Option(help="The radar's, so that two units are not pooled.")] = None,
     name: Annotated[str | None, typer.Option(help="By default, the table's.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Where several hold a table.")] = None,
+    columns: Annotated[
+        str | None, typer.Option(help='In place of its header, as in "signal,delta_f (MHz),overlap (MHz),isr,qf".')
+    ] = None,
     scale: Annotated[Scale, typer.Option(help="What the pixels hold, unless they are 8-bit.")] = "auto",
     retrain: Annotated[bool, typer.Option(help="Train a model afterwards.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Score a set of images that were captured elsewhere, as a run."""
+    """Bring in results or images from elsewhere, as a run."""
+    options = {"name": name, "serial": serial, "sheet": sheet, "retrain": retrain}
+    headings = [heading.strip() for heading in columns.split(",")] if columns else []
     with connect() as client:
-        run = client.import_images(table, reference, radar, name=name, scale=scale, retrain=retrain)
-        if not run.status.active:
-            out.note(f"These files were imported before, as run {run.id}.")
-        see_through(client, run, as_json)
+        if reference:
+            run = client.import_images(table, reference, radar, scale=scale, columns=headings, **options)
+        else:
+            run = client.import_results(table, radar, columns=headings, **options)
+        follow_import(client, run, as_json)
+
+
+def follow_import(client: "Client", run: "Run", as_json: bool) -> None:
+    if not run.status.active:
+        out.note(f"This was imported before, as run {run.id}.")
+    see_through(client, run, as_json)
 
 
 def rescore(

@@ -10,7 +10,23 @@ from typing import Annotated
 import typer
 
 from labctl import __version__
-from labctl.cli import admin, bench, demo, files, imports, manual, models, results, runs, safety, schedules, serving
+from labctl.cli import (
+    admin,
+    bench,
+    demo,
+    files,
+    imports,
+    manual,
+    models,
+    prediction,
+    rcs,
+    results,
+    runs,
+    safety,
+    schedules,
+    serving,
+    thresholds,
+)
 from labctl.cli.output import show_failure
 from labctl.domain.errors import LabctlError
 
@@ -36,10 +52,12 @@ for command in (
     results.log,
     results.annotate,
     runs.verdict,
+    thresholds.thresholds,
     imports.rescore,
     models.train,
+    models.compare,
     models.models,
-    models.predict,
+    prediction.predict,
     files.score,
     files.focus,
     admin.audit,
@@ -47,8 +65,10 @@ for command in (
     admin.restore,
 ):
     app.command()(command)
-app.command("import")(imports.import_images)
+app.command("import")(imports.import_table)
 app.add_typer(bench.app, name="bench")
+app.add_typer(rcs.app, name="rcs")
+app.add_typer(models.app, name="model")
 app.add_typer(schedules.app, name="schedule")
 app.add_typer(admin.tokens, name="token")
 

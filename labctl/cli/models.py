@@ -1,4 +1,4 @@
-"""Commands that train and use the predictor."""
+"""Commands that train, compare and choose models."""
 
 from __future__ import annotations
 
@@ -10,53 +10,63 @@ import typer
 from labctl.cli import output as out
 from labctl.cli.connection import connect, follow_training
 from labctl.cli.output import Json
-from labctl.domain.errors import InputError, LabctlError
+from labctl.domain.errors import LabctlError
 
 if TYPE_CHECKING:
-    from labctl.domain.records import Model, Prediction
+    from labctl.domain.models import AnyModel, Errors
+
+app = typer.Typer(no_args_is_help=True, help="Choose, pin, roll back and export models.")
+
+ModelId = Annotated[int, typer.Argument(metavar="ID", min=1, help="The model.")]
+Runs = Annotated[
+    list[int] | None, typer.Option("--run", metavar="ID", help="Runs to use. By default, the latest and all like it.")
+]
+MoreRuns = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", hidden=True)]
+Mix = Annotated[bool, typer.Option("--mix", help="Pool runs that are not alike.")]
+Paper = Annotated[bool, typer.Option("--paper", help="The paper's four features and its protocol.")]
+Profile = Annotated[str | None, typer.Option(help="For another Qf: paper, or a name given to `rescore`.")]
+Population = Annotated[int | None, typer.Option(help="NRBO's population (default 8, or the paper's 30).")]
+Iterations = Annotated[int | None, typer.Option(help="NRBO's iterations (default 5, or the paper's 100).")]
+Seed = Annotated[int, typer.Option(help="The seed of the search.")]
 
 
-def describe_model(model: Model) -> str:
-    return (
-        f"Model {model.model} ({' and '.join(model.origins)}), on {model.test_points} test points: "
-        f"RMSE {model.rmse:.4f}, MAE {model.mae:.4f}, ED {model.ed:.4f}, R2 {_r2(model)}."
-    )
+def describe_model(model: AnyModel) -> str:
+    text = f"Model {model.model} ({' and '.join(model.origins)}), "
+    if model.kind == "rcs":
+        text += (
+            f"from {model.sweeps} sweeps, on {model.test_sweeps} more: back-test error {model.test_error_db:.2f} dB, "
+        )
+        text += f"against {model.gtd_test_error_db:.2f} dB for the centres alone."
+    else:
+        text += f"on {model.test_points} test points: {_errors(model)}."
+        text += f"\nOn unseen frequencies: {_errors(model.unseen_frequencies)}." if model.unseen_frequencies else ""
+    return f"{text}\n{model.decision}"
 
 
-def describe_prediction(prediction: Prediction) -> str:
-    return (
-        f"Qf {prediction.qf_predicted:.3f} (90% interval {prediction.qf_low:.3f} to {prediction.qf_high:.3f}), "
-        f"from {prediction.model_origin} model {prediction.model}."
-        + " This lies outside what the model was trained on."
-        * prediction.extrapolated
-    )
+def _errors(errors: Errors) -> str:
+    return f"RMSE {errors.rmse:.4f}, MAE {errors.mae:.4f}, ED {errors.ed:.4f}, R2 {_figure(errors.r2)}"
 
 
-def _r2(model: Model) -> str:
-    return "undefined" if model.r2 is None else f"{model.r2:.4f}"
-
-
-def _given(**options: object) -> dict[str, object]:
-    return {name: value for name, value in options.items() if value is not None}
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
 
 
 def train(
-    run: Annotated[
-        list[int] | None, typer.Option(metavar="ID", help="Runs to train on. By default, the latest and all like it.")
-    ] = None,
-    more_runs: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", hidden=True)] = None,
-    mix: Annotated[bool, typer.Option("--mix", help="Pool runs that are not alike.")] = False,
-    population: Annotated[int | None, typer.Option(help="NRBO's population (default 8).")] = None,
-    iterations: Annotated[int | None, typer.Option(help="NRBO's iterations (default 9).")] = None,
-    seed: Annotated[int | None, typer.Option(help="The seed of the search (default 0).")] = None,
+    run: Runs = None,
+    more_runs: MoreRuns = None,
+    mix: Mix = False,
+    paper: Paper = False,
+    profile: Profile = None,
+    population: Population = None,
+    iterations: Iterations = None,
+    seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Train and register a model."""
+    """Train a model. It becomes the active one if it is no worse."""
     from labctl.domain.requests import TrainingRequest
 
-    runs = [*(run or []), *(more_runs or [])]
-    options = _given(runs=runs, mix=mix, population=population, iterations=iterations, seed=seed)
-    request = TrainingRequest.parse(options, "train")
+    options = out.given(mix=mix, paper=paper, profile=profile, population=population, iterations=iterations, seed=seed)
+    request = TrainingRequest.parse(options | {"runs": [*(run or []), *(more_runs or [])]}, "train")
     with connect() as client:
         training = follow_training(client, client.train(request).id)
         if training.model is None:
@@ -65,64 +75,98 @@ def train(
     out.show(as_json, model, describe_model(model))
 
 
+def compare(
+    run: Runs = None,
+    more_runs: MoreRuns = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The report to write.")] = Path(
+        "comparison.html"
+    ),
+    mix: Mix = False,
+    paper: Paper = False,
+    profile: Profile = None,
+    population: Population = None,
+    iterations: Iterations = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Compare NRBO-XGBoost with DNN, LSTM, SVR and stock XGBoost, as the paper does."""
+    from labctl.domain.requests import ComparisonRequest
+
+    options = out.given(mix=mix, paper=paper, profile=profile, population=population, iterations=iterations, seed=seed)
+    request = ComparisonRequest.parse(options | {"runs": [*(run or []), *(more_runs or [])]}, "compare")
+    out.check_output(output, ".html", ".htm")
+    with connect() as client:
+        if (job := follow_training(client, client.compare(request).id)).status != "finished":
+            raise LabctlError(job.message)
+        found = client.comparison(job.id)
+        client.save_comparison(job.id, output)
+    for name, reason in found.left_out.items():
+        out.note(f"warning: {name} was left out: {reason}")
+    rows = [
+        (a.name, *map(_figure, (a.rmse, a.mae, a.ed, a.r2, getattr(a.unseen_frequencies, "rmse", None))))
+        for a in found.algorithms
+    ]
+    table = out.columns(("ALGORITHM", "RMSE", "MAE", "ED", "R2", "UNSEEN RMSE"), rows)
+    out.show(as_json, found.model_dump(mode="json") | {"report": output.resolve()}, f"{table}\nReport: {output}")
+
+
 def models(as_json: Json = False) -> None:
     """List models."""
     with connect() as client:
         found = client.models()
     rows = [
-        (m.model, "+".join(m.origins), m.training_points, f"{m.rmse:.4f}", _r2(m), ",".join(map(str, m.runs)))
+        (
+            m.model,
+            m.kind,
+            "pinned" if m.pinned else "active" * m.active,
+            "+".join(m.origins),
+            *((m.training_points, _figure(m.rmse)) if m.kind == "sar" else (m.sweeps, f"{m.test_error_db:.2f} dB")),
+            ",".join(map(str, m.runs)),
+        )
         for m in found
     ]
-    out.show(as_json, found, out.columns(("MODEL", "ORIGIN", "POINTS", "RMSE", "R2", "RUNS"), rows))
+    out.show(as_json, found, out.columns(("MODEL", "KIND", "STATE", "ORIGIN", "POINTS", "ERROR", "RUNS"), rows))
 
 
-def predict(
-    table: Annotated[Path | None, typer.Option(metavar="FILE", help="A CSV table of signals.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write.")
-    ] = None,
-    signal: Annotated[str | None, typer.Option(help="cw, noise or lfm.")] = None,
-    frequency: Annotated[str | None, typer.Option(help='Such as "9.1 GHz".')] = None,
-    bandwidth: Annotated[str | None, typer.Option(help='Such as "100 MHz". Not for cw.')] = None,
-    delta_f: Annotated[str | None, typer.Option(help="The offset from the carrier, in place of --frequency.")] = None,
-    overlap: Annotated[str | None, typer.Option(help="The width in the working band, in place of --bandwidth.")] = None,
-    period: Annotated[str | None, typer.Option(help="For lfm, if the model has seen more than one.")] = None,
-    isr_db: Annotated[str | None, typer.Option("--isr-db", "--isr", help="The interference-to-signal ratio.")] = None,
-    model: Annotated[int | None, typer.Option(metavar="ID", help="By default, the latest.")] = None,
+@app.command()
+def show(model_id: ModelId, as_json: Json = False) -> None:
+    """Print a model's errors; with --json, its whole card."""
+    with connect() as client:
+        model = client.model(model_id)
+    state = "pinned" if model.pinned else "active" if model.active else "not active"
+    out.show(as_json, model, f"{describe_model(model)}\nIt is now {state}.")
+
+
+@app.command()
+def use(model_id: ModelId, as_json: Json = False) -> None:
+    """Make a model the active one, until a retrained one is no worse. This also ends a pin."""
+    with connect() as client:
+        out.show(as_json, client.use_model(model_id), f"Model {model_id} is active.")
+
+
+@app.command()
+def pin(model_id: ModelId, as_json: Json = False) -> None:
+    """Make a model the active one, whatever is trained later."""
+    with connect() as client:
+        out.show(as_json, client.use_model(model_id, pinned=True), f"Model {model_id} is active and pinned.")
+
+
+@app.command()
+def rollback(model_id: ModelId, as_json: Json = False) -> None:
+    """Go back from an active model to the one that it replaced."""
+    with connect() as client:
+        model = client.roll_back(model_id)
+    out.show(as_json, model, f"Model {model.model} is active again.")
+
+
+@app.command()
+def export(
+    model_id: ModelId,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .json or .ubj file.")],
     as_json: Json = False,
 ) -> None:
-    """Predict Qf for one signal, or for a table of them."""
-    from labctl.domain.requests import Query
-
-    fields = _given(
-        signal=signal,
-        frequency_hz=frequency,
-        bandwidth_hz=bandwidth,
-        delta_f_hz=delta_f,
-        overlap_hz=overlap,
-        isr_db=isr_db,
-        period_s=period,
-    )
-    if table and output and not fields:
-        out.check_output(output, ".csv", ".txt")
-        with connect() as client:
-            result = client.predict_table(table, model)
-        output.write_text(result.csv, "utf-8", newline="")
-        text = f"Wrote {result.rows} rows to {output}, from {result.model_origin} model {result.model}."
-        text += f" {result.extrapolated_rows} lie outside what it was trained on." * bool(result.extrapolated_rows)
-        out.show(as_json, result.model_dump(exclude={"csv"}) | {"output": output.resolve()}, text)
-    elif fields and not (table or output):
-        query = Query.parse(fields, "predict")
-        _require_unit("--delta-f", delta_f, query.delta_f_hz)
-        _require_unit("--overlap", overlap, query.overlap_hz)
-        with connect() as client:
-            [prediction] = client.predict([query], model)
-        out.show(as_json, prediction, describe_prediction(prediction))
-    else:
-        raise InputError("give either --table and -o, or one signal with --signal, --frequency and --isr-db")
-
-
-def _require_unit(option: str, text: str | None, value_hz: float | None) -> None:
-    """A small bare number almost surely means MHz, and as Hz it would give a plausible wrong answer."""
-    if text and value_hz and abs(value_hz) < 10e3 and "z" not in text.lower():
-        raise InputError(f'{option}: {text} would be in Hz; give its unit, as in "{text} MHz"')
+    """Write a model in XGBoost's own format."""
+    out.check_output(output, ".json", ".ubj")
+    with connect() as client:
+        client.save_model(model_id, output)
+    out.show(as_json, {"model": model_id, "output": output.resolve()}, f"Wrote {output}")

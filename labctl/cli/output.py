@@ -24,6 +24,10 @@ def show(as_json: bool, value: object, text: str) -> None:
     print(json.dumps(value, default=_plain) if as_json else text, flush=True)
 
 
+def given(**options: object) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 

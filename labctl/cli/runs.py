@@ -71,12 +71,13 @@ def _describe_estimate(e: Estimate) -> str:
     rows = [
         ("Time", f"{datetime.timedelta(seconds=round(e.duration_s))}, from {e.duration_basis}"),
         ("Disk", f"{e.disk_bytes / 1e6:,.1f} MB, of {e.free_bytes / 1e6:,.0f} MB free"),
-        ("Radar's input", f"peaks at {e.input_peak_dbm:.1f} dBm; the limit is {e.input_limit_dbm:g} dBm"),
         ("Source", f"peaks at {e.source_peak_dbm:.1f} dBm"),
-        ("Relay moves", e.relay_moves),
-        *(("Warning", warning) for warning in e.warnings),
     ]
-    return out.columns(("Points", f"{e.points:,}, and {e.references:,} references"), rows)
+    if e.input_peak_dbm is not None:
+        rows += [("Radar's input", f"peaks at {e.input_peak_dbm:.1f} dBm; the limit is {e.input_limit_dbm:g} dBm")]
+        rows += [("Relay moves", str(e.relay_moves))]
+    rows += [("Warning", warning) for warning in e.warnings]
+    return out.columns(("Points", f"{e.points:,}" + f", and {e.references:,} references" * bool(e.references)), rows)
 
 
 def resume(
@@ -93,7 +94,9 @@ def resume(
 
 
 def see_through(client: Client, started: Run, as_json: bool, junit: Path | None = None) -> None:
-    if started.origin != "imported":
+    from labctl.domain.records import NO_BENCH
+
+    if started.bench != NO_BENCH:
         bench = client.bench.state()
         if waiting := bench.held or (started.scheduled and bench.quiet and "these are the bench's quiet hours"):
             out.note(f"Run {started.id} is waiting, because {waiting}.")
@@ -139,7 +142,7 @@ def describe_run(run: Run) -> str:
     text = f"Run {run.id} {'is ' * run.status.active}{run.status}: {run.points_done} of {run.points_total} points."
     if run.clean_qf is not None:
         text += f" Clean Qf {run.clean_qf:.3f}, spread {run.clean_qf_spread:.3f}."
-    begun = run.clean_qf is not None or run.status == Status.PAUSED
+    begun = run.points_done or run.clean_qf is not None or run.status == Status.PAUSED
     resumable = begun and not (run.manual or run.status.active or run.status == Status.FINISHED)
     return f"{text} `labctl resume {run.id}` continues it." if resumable else text
 

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from labctl.client.http import Http
-from labctl.domain.choices import IMAGE_SUFFIXES, BenchChoice
-from labctl.domain.documents import read_text, read_toml
+from labctl.domain.cells import readings
+from labctl.domain.choices import BenchChoice
+from labctl.domain.documents import read_toml
 from labctl.domain.requests import MAX_UPLOAD_BYTES
 
 # A file; its fields, whose files are named from the current folder; or a saved campaign's id.
@@ -39,11 +40,13 @@ def campaign_body(http: Http, campaign: CampaignSource, bench: BenchChoice) -> d
     return {"campaign": fields, "source": source, "files": files} | claim(bench)
 
 
-def image_set_body(http: Http, table: Path, reference: Path, radar: Path | None) -> dict[str, Any]:
-    """The service reads the table, but is sent no file other than an image that the table does name."""
-    body, text = {"table": upload(http, table), "source": table.name}, read_text(table, table.name)
-    named = [
-        name for name in http.post("/imports/names", body) if name in text and name.lower().endswith(IMAGE_SUFFIXES)
-    ]
-    others = {"reference": upload(http, reference), "radar": read_toml(radar) if radar else {}}
-    return body | others | {"files": _upload_named(http, table.parent, named)}
+def table_body(http: Http, table: Path, radar: Path | None) -> dict[str, Any]:
+    return {"table": upload(http, table), "source": table.name, "radar": read_toml(radar) if radar else {}}
+
+
+def upload_listed(http: Http, table: Path, names: list[str]) -> dict[str, str]:
+    """The service reads the table and asks for its files, but is sent none that the table does not name."""
+    first = {reading.sheet: reading for reading in reversed(readings(table.read_bytes(), table.name))}
+    text = "\n".join(",".join(cells) for reading in first.values() for _, cells in reading.rows(None))
+    text += text.replace("\\", "/")
+    return _upload_named(http, table.parent, [name for name in names if name in text])

@@ -12,9 +12,11 @@ from labctl.client.bench_calls import BenchCalls
 from labctl.client.bodies import CampaignSource, campaign_body, claim, table_body, upload, upload_listed
 from labctl.client.http import LOOPBACK_HOSTS, Http, host_of, patiently
 from labctl.client.model_calls import ModelCalls
+from labctl.client.rcs_calls import RcsCalls
 from labctl.client.schedule_calls import ScheduleCalls
 from labctl.domain.choices import IMAGE_SUFFIXES, BenchChoice, ExportFormat, output_suffix
 from labctl.domain.errors import ConflictError, InputError
+from labctl.domain.rcs_records import RcsPoint
 from labctl.domain.records import (
     Estimate,
     Event,
@@ -45,6 +47,7 @@ class Client(ModelCalls):
         self.url, self.temporary = url, temporary
         self._http = http = Http(url, token, authority)
         self.bench, self.schedules, self.admin = BenchCalls(http), ScheduleCalls(http), AdminCalls(http)
+        self.rcs = RcsCalls(http)
 
     @classmethod
     def connect(cls) -> Self:
@@ -116,8 +119,9 @@ class Client(ModelCalls):
     def command(self, run_id: int, command: ManualCommand) -> ManualState:
         return ManualState(**self._http.post(f"/runs/{run_id}/commands", command.model_dump()))
 
-    def annotate(self, run_id: int, index: int, note: str) -> SarPoint:
-        return SarPoint(**self._http.post(f"/runs/{run_id}/points/{index}/notes", {"note": note}))
+    def annotate(self, run_id: int, index: int, note: str) -> SarPoint | RcsPoint:
+        fields = self._http.post(f"/runs/{run_id}/points/{index}/notes", {"note": note})
+        return SarPoint(**fields) if "signal" in fields else RcsPoint(**fields)
 
     def resume(self, run_id: int, bench: BenchChoice = None, skip: Sequence[int] = ()) -> Run:
         return Run(**self._http.post(f"/runs/{run_id}/resume", claim(bench) | {"skip": list(skip)}))
@@ -171,11 +175,7 @@ class Client(ModelCalls):
 
     def points(self, run_id: int, first: int = 0, **wanted: Any) -> list[SarPoint]:
         """`wanted` are the fields of `PointFilter`."""
-        points: list[SarPoint] = []
-        while page := self._http.get(f"/runs/{run_id}/points", first=first, limit=10_000, **wanted):
-            points += [SarPoint(**fields) for fields in page]
-            first = points[-1].index + 1
-        return points
+        return [SarPoint(**row) for row in self._http.pages(f"/runs/{run_id}/points", first, kind="sar", **wanted)]
 
     def wait(self, job: Job, on_progress: Callable[[Job], object] = lambda job: None) -> Job:
         """Follow a run or a training to its end."""

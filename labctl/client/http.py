@@ -41,6 +41,12 @@ class Http:
     def get(self, route: str, **parameters: Any) -> Any:
         return self.call("GET", route, params=parameters)
 
+    def pages(self, route: str, first: int = 0, limit: int = 10_000, **parameters: Any) -> Iterator[dict[str, Any]]:
+        """Every item of a list that is paged by index."""
+        while page := self.get(route, first=first, limit=limit, **parameters):
+            yield from page
+            first = page[-1]["index"] + 1
+
     def post(self, route: str, fields: dict[str, Any], method: str = "POST", **options: Any) -> Any:
         # TOML has dates, which JSON lacks. As text they reach the field that refuses them by name.
         headers = {"Content-Type": "application/json"} | options.pop("headers", {})

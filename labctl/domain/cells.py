@@ -69,9 +69,16 @@ def _sheets(content: bytes, source: str) -> dict[str, Any]:
 def _sheet_rows(sheet: Any, source: str, after: int | None) -> Rows:
     sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
     try:
-        for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = ["" if value is None else str(value).strip() for value in row[:_MAX_COLUMNS]]
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            cells = [_shown(cell) for cell in row[:_MAX_COLUMNS]]
             if line > (after or 0) and any(cells):
                 yield line, cells
     except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError) as error:
         raise InputError(f"{source}: the sheet {sheet.title} is damaged ({error})") from None
+
+
+def _shown(cell: Any) -> str:
+    """A percentage is stored as its share, which a heading in % would divide again."""
+    if isinstance(cell.value, int | float) and "%" in cell.number_format:
+        return f"{100 * cell.value:.15g}%"
+    return "" if cell.value is None else str(cell.value).strip()

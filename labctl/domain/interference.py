@@ -38,4 +38,8 @@ class Interference:
 def capture_tag(seed: int, setting: Interference | None, repeat: int = 0) -> int:
     """The 63-bit name of a capture (`None` for a reference). It ignores the point's place in the run."""
     what = setting and (setting.signal, setting.frequency_hz, setting.isr_db, setting.bandwidth_hz, setting.period_s)
-    return int.from_bytes(hashlib.sha256(repr((seed, what, repeat)).encode()).digest()[:8]) >> 1
+    return tag_of(seed, what, repeat)
+
+
+def tag_of(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8]) >> 1

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from labctl.domain.states import Origin, Outcome, Stage, Status, Verdict
 
+NO_BENCH = "none"  # stands for the bench of a run that needs none
+
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -17,8 +19,10 @@ class Run(Record):
     kind: str
     name: str
     status: Status
+    bench: str | None  # its address, or NO_BENCH
+    scoring_profile: str
     origin: Origin | None  # known once the instruments have been identified
-    points_done: int  # those with a Qf
+    points_done: int  # those with a score
     points_total: int
     message: str
     warnings: list[str]
@@ -62,7 +66,7 @@ class SarPoint(Record):
     index: int
     signal: str
     frequency_hz: float
-    bandwidth_hz: float
+    bandwidth_hz: float | None  # an imported table may give only the overlap
     delta_f_hz: float
     overlap_hz: float
     isr_db: float
@@ -96,54 +100,6 @@ class Training(Record):
     candidates_total: int
     model: int | None
     message: str
-
-
-class ModelCard(Record):
-    origins: list[Origin]
-    scoring_profile: str
-    runs: list[int]
-    code_version: str
-    carrier_hz: float
-    working_band_hz: tuple[float, float]
-    training_points: int
-    test_points: int
-    rmse: float  # this and the next three are on the test points, which tuning never saw
-    mae: float
-    ed: float
-    r2: float | None  # undefined where the test points all have one Qf
-    interval_half_width: float
-    hyperparameters: dict[str, float]
-    convergence: list[float]  # the best cross-validated RMSE after each NRBO iteration
-    ranges: dict[str, dict[str, tuple[float, float]]]  # per signal, the extremes of each trained input
-    bandwidths_hz: dict[str, list[float]]  # per signal, those that were swept
-
-
-class Model(ModelCard):
-    model: int
-    created_at: datetime
-
-
-class Prediction(Record):
-    signal: str
-    delta_f_hz: float
-    overlap_hz: float
-    isr_db: float
-    period_s: float
-    qf_predicted: float
-    qf_low: float
-    qf_high: float
-    extrapolated: bool
-    model: int
-    model_origin: str
-    scoring_profile: str
-
-
-class PredictedTable(Record):
-    csv: str
-    rows: int
-    extrapolated_rows: int
-    model: int
-    model_origin: str
 
 
 class Upload(Record):
@@ -185,15 +141,15 @@ class Estimate(Record):
     """What a campaign would take."""
 
     points: int
-    references: int
+    references: int = 0
     duration_s: float
     duration_basis: str
     disk_bytes: int
     free_bytes: int
-    input_peak_dbm: float
-    input_limit_dbm: float
+    input_peak_dbm: float | None = None  # at the radar, so not for RCS
+    input_limit_dbm: float | None = None
     source_peak_dbm: float
-    relay_moves: int  # between its first point and its last
+    relay_moves: int = 0  # between its first point and its last
     warnings: list[str]
 
 
@@ -234,7 +190,7 @@ class Schedule(Record):
 class Event(Record):
     id: int
     at: datetime
-    subject: str  # "run", "training" or "schedule"
+    subject: str  # "run", "training", "model" or "schedule"
     subject_id: int
     kind: str
     message: str

@@ -59,7 +59,7 @@ class ScheduleChange(Document):
 
 class PointFilter(Document):
     first: int = Field(0, ge=0, le=MAX_ID, description="The lowest index; one past the last gives the next page")
-    profile: Name = Field("default", description="default, paper, or the name of a rescoring")
+    profile: Name | None = Field(None, description="paper, or the name of a rescoring; by default, the run's own")
     signal: Name | None = None
     outcome: Outcome | None = None
     min_frequency_hz: float | None = None
@@ -79,17 +79,25 @@ class Rescoring(Document):
 
 
 class TableUpload(Document):
-    table: str = Field(description="The upload id of a CSV table of settings, with a column image")
-    source: Name = "table"
+    table: str = Field(description="The upload id of a CSV or XLSX table")
+    source: Name = Field("table", description="The file's name, whose suffix tells XLSX from CSV")
+    sheet: Name | None = Field(None, description="Where several hold a table")
+    columns: list[Annotated[str, Field(max_length=200)]] = Field(
+        [], max_length=500, description="In place of its header"
+    )
 
 
-class ImageImport(TableUpload):
-    reference: str = Field(description="The upload id of the clean image")
-    files: Files
+class TableImport(TableUpload):
     name: Name | None = Field(None, description="By default, the table's")
     radar: dict[str, Any] = Field({}, description="A radar profile, for the carrier and the working band")
-    scale: Scale = "auto"
+    serial: Name | None = Field(None, description="Of the radar, so that two units' results are not pooled")
     retrain: bool = True
+
+
+class ImageImport(TableImport):
+    reference: str = Field(description="The upload id of the clean image")
+    files: Files
+    scale: Scale = "auto"
 
 
 class ResumeRequest(BenchClaim):
@@ -138,13 +146,28 @@ class LossImport(BenchClaim):
 class TrainingRequest(Document):
     runs: list[int] = Field([], max_length=10_000, description="By default, the latest run and all that are like it")
     mix: bool = Field(False, description="Allow runs that differ in origin, radar, scene, echo level or timing")
-    population: int = Field(8, ge=3, le=200)
-    iterations: int = Field(9, ge=1, le=1000)
+    profile: Name | None = Field(None, description="paper, or the name of a rescoring; by default, the runs' own")
+    paper: bool = Field(False, description="The paper's four features and its protocol")
+    population: int | None = Field(None, ge=3, le=200, description="By default 8, or the paper's 30")
+    iterations: int | None = Field(None, ge=1, le=1000, description="By default 5, or the paper's 100")
     seed: int = Field(0, ge=0, le=MAX_ID)
 
     @property
+    def budget(self) -> tuple[int, int]:
+        """NRBO's population and iterations."""
+        return self.population or (30 if self.paper else 8), self.iterations or (100 if self.paper else 5)
+
+    @property
     def candidates(self) -> int:
-        return self.population * (self.iterations + 1)
+        return self.budget[0] * (self.budget[1] + 1)
+
+
+class ComparisonRequest(TrainingRequest):
+    compare: Literal[True] = True
+
+
+class ModelUse(Document):
+    pinned: bool = Field(False, description="No retraining replaces it")
 
 
 class Query(Document):
@@ -161,4 +184,4 @@ class Query(Document):
 
 class PredictionRequest(Document):
     queries: list[Query] = Field(min_length=1, max_length=100_000)
-    model: int | None = Field(None, ge=1, le=MAX_ID, description="By default, the latest")
+    model: int | None = Field(None, ge=1, le=MAX_ID, description="By default, the active one")

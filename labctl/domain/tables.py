@@ -75,7 +75,7 @@ def read_table(
     fields: Fields,
     enough: Callable[[set[str]], bool],
     wanted: str,
-    layout: Layout = Layout(),  # noqa: B008
+    layout: Layout = Layout(),
 ) -> Table:
     """The header is the first row whose fields are `enough`. `wanted` describes those, for when there is none."""
     if layout.columns and not enough({column.field for column in _columns(layout.columns, fields)}):

@@ -8,6 +8,7 @@ from labctl.bench.bench_file import BenchFile
 from labctl.bench.calibration import calibration_frequencies
 from labctl.bench.losses import check_section
 from labctl.campaigns.bench_host import BenchHost
+from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import calibration_key, losses_of
 from labctl.domain.errors import InputError
 from labctl.domain.losses import PATHS, LossTable
@@ -15,7 +16,8 @@ from labctl.domain.quantities import format_hz
 from labctl.domain.records import BenchReport
 from labctl.domain.requests import CalibrationRequest, CampaignRequest, LossImport
 from labctl.operations.loss_files import read_losses
-from labctl.operations.submission import read_campaign, spelt_out, store_scene, upload_path
+from labctl.operations.submission import read_campaign, spelt_out, store_scene
+from labctl.operations.uploads import upload_path
 from labctl.store.store import Store
 
 _USUAL_CHANGE_DB, _DROPOUT_DB = 3, 10
@@ -23,6 +25,9 @@ _USUAL_CHANGE_DB, _DROPOUT_DB = 3, 10
 
 def check(store: Store, host: BenchHost, request: CampaignRequest) -> BenchReport:
     campaign = read_campaign(store, request := spelt_out(store, request))
+    if isinstance(campaign, RcsCampaign) or "source" not in host.file.instruments.by_role:
+        fields = campaign.model_dump() if isinstance(campaign, RcsCampaign) else None
+        return BenchReport(**host.perform("a check", {"do": "check-vna", "campaign": fields}))
     task = {"do": "check", "campaign": campaign.model_dump(), "scene": store_scene(store, campaign, request)["scene"]}
     return BenchReport(**host.perform("a check", task))
 

@@ -1,28 +1,41 @@
 """The compute process: one training or one import, at low priority so that a sweep keeps its pace."""
 
+import functools
+import importlib
 import os
 import sys
 import threading
 from pathlib import Path
 
+from labctl.campaigns.retraining import wants_training
 from labctl.domain.errors import LabctlError
+from labctl.domain.requests import ComparisonRequest
 from labctl.domain.states import Status
 from labctl.home import Home
+from labctl.operations.training_data import choose_runs
 from labctl.processes import Parent
 from labctl.store.store import Store
 
+_TRAINERS = {"sar": "labctl.operations.trainer", "rcs": "labctl.operations.rcs.trainer"}
+
 
 def _train(store: Store, training_id: int) -> None:
-    from labctl.operations.trainer import train
+    request, progress = store.trainings.request(training_id), functools.partial(store.trainings.progress, training_id)
+    runs = choose_runs(store, request)
+    if isinstance(request, ComparisonRequest):
+        from labctl.operations.comparison import compare
 
-    store.trainings.move(training_id, Status.FINISHED, model=train(store, training_id))
+        comparison, report = compare(store, runs, request, progress)
+        store.trainings.move(training_id, Status.FINISHED, comparison=comparison.model_dump() | {"report": report})
+    else:
+        trainer = importlib.import_module(_TRAINERS[runs[0].kind])
+        store.trainings.move(training_id, Status.FINISHED, model=trainer.train(store, runs, request, progress))
 
 
 def _import(store: Store, run_id: int, owner: str) -> None:
-    from labctl.operations.image_import import import_images
-
-    import_images(store, run := store.runs.detail(run_id))
-    store.runs.finish(run_id, owner, run.campaign["retrain"], owner)
+    run = store.runs.detail(run_id)
+    importlib.import_module(f"labctl.operations.imports.{run.campaign['import']}").commit(store, run)
+    store.runs.finish(run_id, owner, wants_training(store, run), owner)
 
 
 def main() -> None:

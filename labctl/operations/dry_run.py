@@ -10,7 +10,8 @@ from labctl.bench.limits import input_limit_dbm
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.echoes import echo_of
 from labctl.campaigns.plan import Plan
-from labctl.campaigns.set_up import check_current, losses_of
+from labctl.campaigns.rcs.campaign_file import RcsCampaign
+from labctl.campaigns.set_up import losses_of
 from labctl.domain.records import Estimate
 from labctl.domain.requests import RunRequest
 from labctl.operations.submission import naming, prepare
@@ -18,6 +19,8 @@ from labctl.sar.geometry import Capture
 from labctl.store.store import Store
 
 _RECORD_BYTES = 5000  # a point's row and its part of the SCPI log
+_SAMPLE_BYTES = 80  # of a sweep, as it was measured and as it was processed
+_NO_ROOM = "the disk does not have room for this run"
 _RUNS_CONSULTED, _POINTS_CONSULTED = 20, 200
 _CAVEATS = {
     "threshold": "the points, time, disk and relay moves are estimates; the search picks what it needs of {:,} points",
@@ -27,10 +30,11 @@ _CAVEATS = {
 
 def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) -> Estimate:
     """Refuses what a run would, apart from what only the instruments can tell."""
+    campaign, inputs = prepare(store, bench, address, request, scheduled=request.scheduled)
+    free_bytes = shutil.disk_usage(store.home.path).free
+    if isinstance(campaign, RcsCampaign):
+        return _rcs_estimate(campaign, bench, free_bytes)
     losses = losses_of(store, bench, address)
-    if request.scheduled:
-        check_current(losses)
-    campaign, inputs = prepare(store, bench, losses, request)
     _, echo = echo_of(store, capture := Capture.of(campaign.radar), inputs["scene"])
     input_peak_dbm, source_peak_dbm, moves, sections, switched = -math.inf, -math.inf, 0, None, set[str]()
     with naming(request):
@@ -45,12 +49,11 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
     captures = points + references
     disk_bytes = captures * (4 * radar.image_rows * radar.image_columns + _RECORD_BYTES)
     disk_bytes += campaign.keep_raw * points * 8 * math.prod(capture.shape)
-    free_bytes = shutil.disk_usage(store.home.path).free
     capture_s, basis = _past_pace(store, address, campaign) or (
         capture.shape[0] / radar.prf_hz + 2 * bench.settling_s,
         "the radar's aperture and the bench's settling, since this radar has no earlier run here",
     )
-    warnings = [losses.expiry(), "the disk does not have room for this run" if disk_bytes > free_bytes else None]
+    warnings = [losses.expiry(), _NO_ROOM if disk_bytes > free_bytes else None]
     if campaign.planner != "grid":
         moves = (points - 1) * len(switched)  # the order is not known, so each that moves at all may move each time
         warnings.append(_CAVEATS[campaign.planner].format(campaign.most_points))
@@ -66,6 +69,21 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
         source_peak_dbm=round(source_peak_dbm, 2),
         relay_moves=moves,
         warnings=list(filter(None, warnings)),
+    )
+
+
+def _rcs_estimate(campaign: RcsCampaign, bench: BenchFile, free_bytes: int) -> Estimate:
+    vna, points = campaign.vna, campaign.points
+    sweep_s = vna.points * vna.averages / vna.if_bandwidth_hz + 2 * bench.settling_s
+    disk_bytes = points * (_SAMPLE_BYTES * vna.points + _RECORD_BYTES)
+    return Estimate(
+        points=points,
+        duration_s=points * sweep_s + (points - 1) * campaign.interval_s,
+        duration_basis="the IF bandwidth and the bench's settling, and leaves out the fit of each sweep",
+        disk_bytes=disk_bytes,
+        free_bytes=free_bytes,
+        source_peak_dbm=vna.power_dbm,
+        warnings=[_NO_ROOM] * (disk_bytes > free_bytes),
     )
 
 

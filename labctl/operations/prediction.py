@@ -1,5 +1,6 @@
 """Qf for signals that were not measured."""
 
+import bisect
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -7,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from labctl.domain.errors import InputError
-from labctl.domain.records import Model, PredictedTable, Prediction
+from labctl.domain.interference import MAX_ISR_DB
+from labctl.domain.models import Model, PredictedTable, Prediction
 from labctl.domain.requests import Query
 from labctl.domain.tables import csv_text
 from labctl.operations.signal_queries import RadarBand, signal_of
 from labctl.operations.signal_table import read_signal_table
-from labctl.predict.features import Inputs
+from labctl.predict.features import Inputs, Table, likely_bandwidth_hz
 from labctl.predict.predictor import Predictor
-from labctl.sar.signals.waveform import SignalType
 from labctl.store.store import Store
 
 _FAMILIAR_BANDWIDTH_RATIO = 1.25
@@ -28,78 +29,83 @@ def _predictor(path: Path) -> Predictor:
 
 def predict(store: Store, model_id: int | None, queries: Sequence[Query], names: Sequence[str]) -> list[Prediction]:
     """`names` says what to call each query in a message."""
-    model, artefact = store.models.get(model_id)
-    described = []
+    return _predict(store, *store.models.get(model_id), queries, names)[0]
+
+
+def _predict(
+    store: Store, model: Model, artefact: str, queries: Sequence[Query], names: Sequence[str]
+) -> tuple[list[Prediction], Table]:
+    described, band = [], RadarBand(model.carrier_hz, model.working_band_hz)
     for query, name in zip(queries, names, strict=True):
         try:
-            described.append(_describe(query, model))
+            described.append(_describe(query, model, band))
         except ValueError as error:
             raise InputError(f"{name}: {error}") from None
-    qf, spread = _predictor(store.artefacts.path(artefact))(np.array([inputs for _, inputs in described], float))
-    margins = model.interval_half_width + spread
-    origin = "+".join(model.origins)
-    return [
+    found = _predictor(store.artefacts.path(artefact))(np.array([inputs for _, inputs in described], float))
+    source = {"model": model.model, "model_origin": "+".join(model.origins), "scoring_profile": model.scoring_profile}
+    predictions = [
         Prediction(
-            signal=signal.name,
-            delta_f_hz=inputs.delta_f_hz,
-            overlap_hz=inputs.overlap_hz,
-            isr_db=inputs.isr_db,
-            qf_predicted=value,
-            qf_low=max(0.0, value - margin),
-            qf_high=min(1.0, value + margin),
-            period_s=inputs.period_s,
-            extrapolated=not _is_familiar(query, signal, inputs, model),
-            model=model.model,
-            model_origin=origin,
-            scoring_profile=model.scoring_profile,
+            signal=signal,
+            **inputs._asdict(),
+            qf_predicted=qf,
+            qf_low=low,
+            qf_high=high,
+            extrapolated=not _is_familiar(signal, inputs, model),
+            **source,
         )
-        for query, (signal, inputs), value, margin in zip(
-            queries, described, qf.tolist(), margins.tolist(), strict=True
-        )
+        for (signal, inputs), (qf, low, high) in zip(described, np.column_stack(found[:3]).tolist(), strict=True)
     ]
+    return predictions, found.features
 
 
-def _is_familiar(query: Query, signal: SignalType, inputs: Inputs, model: Model) -> bool:
-    """Each input is in the trained range, and together they describe a signal about as wide as one that was swept."""
-    if not all(low <= getattr(inputs, field) <= high for field, (low, high) in model.ranges[signal.name].items()):
-        return False
-    for swept_hz in model.bandwidths_hz[signal.name]:
-        widths_hz = swept_hz / _FAMILIAR_BANDWIDTH_RATIO, swept_hz * _FAMILIAR_BANDWIDTH_RATIO
-        low_hz, high_hz = (_band(model).overlap_hz(inputs.delta_f_hz, width_hz) for width_hz in widths_hz)
-        if low_hz <= inputs.overlap_hz <= high_hz and widths_hz[0] <= (query.bandwidth_hz or swept_hz) <= widths_hz[1]:
-            return True
-    return False
+def _is_familiar(signal: str, inputs: Inputs, model: Model) -> bool:
+    """Each input is in the trained range, and the signal is about as wide as one that was swept."""
+    widths_hz, ratio = model.bandwidths_hz[signal], _FAMILIAR_BANDWIDTH_RATIO
+    nearest = min(bisect.bisect_left(widths_hz, inputs.bandwidth_hz / ratio), len(widths_hz) - 1)
+    return inputs.bandwidth_hz / ratio <= widths_hz[nearest] <= inputs.bandwidth_hz * ratio and all(
+        low <= getattr(inputs, field) <= high for field, (low, high) in model.ranges[signal].items()
+    )
 
 
-def _band(model: Model) -> RadarBand:
-    return RadarBand(model.carrier_hz, model.working_band_hz)
-
-
-def _describe(query: Query, model: Model) -> tuple[SignalType, Inputs]:
-    if (signal := signal_of(query)).name not in model.ranges:
-        raise ValueError(f"signal: model {model.model} has seen only {', '.join(model.ranges)}, never {signal.name}")
-    delta_f_hz, overlap_hz = _band(model).place(signal, query)
+def _describe(query: Query, model: Model, band: RadarBand) -> tuple[str, Inputs]:
+    if (name := (signal := signal_of(query)).name) not in model.ranges:
+        raise ValueError(f"signal: model {model.model} has seen only {', '.join(model.ranges)}, never {name}")
+    if abs(query.isr_db) > MAX_ISR_DB:
+        raise ValueError(f"isr_db: must be within {MAX_ISR_DB} dB of 0")
+    place = band.place(signal, query)
     if not signal.has_bandwidth:
-        return signal, Inputs(signal.code, delta_f_hz, 0.0, query.isr_db)
-    shortest_s, longest_s = model.ranges[signal.name]["period_s"]
+        return name, Inputs(signal.code, *place, query.isr_db)
+    shortest_s, longest_s = model.ranges[name]["period_s"]
     if not query.period_s and shortest_s < longest_s:
         raise ValueError(f"period: model {model.model} has seen {shortest_s:g} to {longest_s:g} s, so give one")
-    return signal, Inputs(signal.code, delta_f_hz, overlap_hz, query.isr_db, query.period_s or shortest_s)
+    width_hz = query.bandwidth_hz or likely_bandwidth_hz(band.offsets_hz, *place, model.bandwidths_hz[name])
+    return name, Inputs(signal.code, *place, query.isr_db, longest_s and (query.period_s or longest_s), width_hz)
 
 
-def predict_table(store: Store, model_id: int | None, text: str, source: str) -> PredictedTable:
+def predict_table(store: Store, model_id: int | None, content: bytes, source: str, features: bool) -> PredictedTable:
     """The table with its own columns kept and the prediction's added. Those of an earlier prediction are replaced."""
-    table = read_signal_table(text, source)
-    predictions = predict(store, model_id, table.queries, table.line_names)
-    kept = [k for k, heading in enumerate(table.header) if heading not in _ADDED_COLUMNS]
+    table, (model, artefact) = read_signal_table(content, source), store.models.get(model_id)
+    predictions, values = _predict(store, model, artefact, table.queries, table.line_names)
+    named = [f"feature:{name}" for name in model.features] * features
+    kept = [k for k, heading in enumerate(table.header) if heading not in (*_ADDED_COLUMNS, *named)]
     rows = [
-        [*(row[k] for k in kept), *(getattr(prediction, column) for column in _ADDED_COLUMNS)]
-        for row, prediction in zip(table.rows, predictions, strict=True)
+        [*(row[k] for k in kept), *(getattr(prediction, column) for column in _ADDED_COLUMNS), *more]
+        for row, prediction, more in zip(table.rows, predictions, values[:, : len(named)].tolist(), strict=True)
     ]
     return PredictedTable(
-        csv=csv_text([[*(table.header[k] for k in kept), *_ADDED_COLUMNS], *rows]),
+        csv=csv_text([[*(table.header[k] for k in kept), *_ADDED_COLUMNS, *named], *rows]),
         rows=len(rows),
         extrapolated_rows=sum(prediction.extrapolated for prediction in predictions),
-        model=predictions[0].model,
+        model=model.model,
         model_origin=predictions[0].model_origin,
     )
+
+
+def export_model(store: Store, model_id: int, form: str) -> bytes:
+    """Trees in XGBoost's "json" or "ubj"; a network as JSON."""
+    model, artefact = store.models.any(model_id)
+    if isinstance(model, Model):
+        return _predictor(store.artefacts.path(artefact)).to_bytes(form)
+    if form != "json":
+        raise InputError(f"model {model_id} is a network, which is exported as .json")
+    return store.artefacts.path(artefact).read_bytes()

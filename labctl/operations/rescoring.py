@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import Profile
 from labctl.domain.requests import Rescoring
-from labctl.scoring.metrics import Metrics
-from labctl.scoring.quality import DEFAULT_PROFILE, ScoringProfile
-from labctl.store.points import Score
+from labctl.domain.states import Outcome
+from labctl.scoring.quality import AS_GIVEN, DEFAULT_PROFILE, ScoringProfile
+from labctl.store.points import Score, StoredPoint
 from labctl.store.store import Store
 
 PAPER = "paper"
@@ -15,32 +15,41 @@ PAPER = "paper"
 
 def paper_profile(store: Store, run_ids: Sequence[int]) -> ScoringProfile | None:
     """None if the runs have no image between them."""
-    scores = (s for run_id in run_ids for _, s in store.points.scored(store.runs.get(run_id).id, DEFAULT_PROFILE.name))
-    sample = [Metrics(**score.metrics) for score in scores if score.metrics]
+    points = (point for run_id in run_ids for point in store.points.stored(store.runs.get(run_id, "sar").id))
+    sample = [_metrics(point) for point in points if point.outcome == Outcome.SCORED]
     return ScoringProfile.paper(sample) if sample else None
 
 
+def qf_under(profile: ScoringProfile, point: StoredPoint) -> float:
+    return profile.qf(_metrics(point)) if point.outcome == Outcome.SCORED else 0.0
+
+
+def _metrics(point: StoredPoint) -> dict[str, float]:
+    """An imported table's one SSIM serves for both kinds."""
+    metrics = point.score.metrics if point.score else {}
+    if not DEFAULT_PROFILE.bounds.keys() <= metrics.keys():
+        raise InputError(f"profile: point {point.index} was imported without its PCC, SSIM and PSNR, so it has one Qf")
+    return {"ssim_global": metrics["ssim"]} | metrics
+
+
 def rescore(store: Store, run_id: int, request: Rescoring) -> Profile:
-    if (run := store.runs.get(run_id)).status.active:
+    if (run := store.runs.get(run_id, "sar")).status.active:
         raise ConflictError(f"run {run_id} is {run.status}; rescore it once it has ended")
     profile = _profile(store, run_id, request)
+    scoring = ScoringProfile(profile.name, profile.bounds)
+    done = {point.id for point, _ in store.points.scored(run_id, profile.name)}
+    scores = {
+        point.id: Score(profile.name, score.metrics, qf_under(scoring, point))
+        for point, score in store.points.scored(run_id)
+        if point.id not in done
+    }
     store.profiles.add(profile)
-    scoring, done = (
-        ScoringProfile(profile.name, profile.bounds),
-        {p.id for p, _ in store.points.scored(run_id, profile.name)},
-    )
-    store.points.add_scores(
-        {
-            point.id: Score(profile.name, score.metrics, scoring.qf(Metrics(**score.metrics)) if score.metrics else 0.0)
-            for point, score in store.points.scored(run_id, DEFAULT_PROFILE.name)
-            if point.id not in done
-        }
-    )
+    store.points.add_scores(scores)
     return profile
 
 
 def _profile(store: Store, run_id: int, request: Rescoring) -> Profile:
-    if request.name in (DEFAULT_PROFILE.name, PAPER):
+    if request.name in (DEFAULT_PROFILE.name, PAPER) or request.name.startswith(AS_GIVEN):
         raise InputError(f"name: {request.name} is labctl's own; choose another")
     if request.bounds:
         if request.over:

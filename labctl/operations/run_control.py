@@ -7,12 +7,11 @@ from dataclasses import replace
 from labctl.campaigns.bench_host import BenchHost
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.endings import drift_alarm
-from labctl.campaigns.set_up import check_current, losses_of
 from labctl.campaigns.worker_link import WorkerGoneError
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import ManualState, Run
 from labctl.domain.requests import ManualCommand, ManualRequest, RunRequest
-from labctl.domain.states import Origin, Outcome
+from labctl.domain.states import Outcome
 from labctl.operations.submission import prepare
 from labctl.store.points import NewPoint
 from labctl.store.runs import NewRun, digest_of
@@ -35,10 +34,7 @@ class RunControl:
         if submission and (run_id := store.runs.submitted(submission, digest)):
             return store.runs.get(run_id)
         host.latch.check_clear()
-        losses = losses_of(store, host.file, host.address)
-        if request.scheduled:
-            check_current(losses)
-        campaign, inputs = prepare(store, host.file, losses, request)
+        campaign, inputs = prepare(store, host.file, host.address, request, scheduled=request.scheduled)
         run = NewRun(campaign.model_dump(), inputs, campaign.points, host.address, self._queue_for, operator)
         run = replace(run, priority=request.priority, scheduled=request.scheduled)
         run_id = store.runs.add(replace(run, submission=submission, request_digest=digest))
@@ -48,10 +44,10 @@ class RunControl:
     def resume(self, run_id: int, skip: list[int]) -> Run:
         runs, run = self._store.runs, self._store.runs.get(run_id)
         self._host.latch.check_clear()
-        if run.manual or run.origin == Origin.IMPORTED:
-            raise ConflictError(f"run {run_id} was {'manual' if run.manual else 'an import'}; start another")
+        if run.manual:
+            raise ConflictError(f"run {run_id} was manual; start another")
         if skip and not run.status.active:
-            self._skip(run_id, set(skip))
+            self._skip(runs.get(run_id, "sar").id, set(skip))
         if not runs.requeue(run_id, self._host.address, self._queue_for):
             raise ConflictError(f"run {run_id} is {runs.get(run_id).status}, so there is nothing to resume")
         if self._store.home.alarm.read() == drift_alarm(run_id):  # its first step is another reference
@@ -61,7 +57,9 @@ class RunControl:
 
     def start_manual(self, request: ManualRequest, operator: str) -> Run:
         store, host = self._store, self._host
-        campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
+        campaign, inputs = prepare(store, host.file, host.address, request)
+        if not isinstance(campaign, Campaign):
+            raise InputError(f"{request.source}: kind: manual mode is for SAR")
         if campaign.planner != "grid":
             raise InputError(f"{request.source}: planner: manual mode has none; remove {campaign.planner!r}")
         if campaign.points != 1:

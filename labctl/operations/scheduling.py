@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any
 
 from labctl.campaigns.bench_host import BenchHost
-from labctl.campaigns.set_up import losses_of
 from labctl.domain.errors import InputError
 from labctl.domain.records import Schedule
 from labctl.domain.requests import ScheduleRequest
@@ -19,7 +18,7 @@ from labctl.store.tables import now
 def add_schedule(store: Store, host: BenchHost, request: ScheduleRequest, operator: str) -> Schedule:
     """It keeps its own copy of the campaign and its files."""
     next_at = _first_firing(request)
-    campaign, inputs = prepare(store, host.file, losses_of(store, host.file, host.address), request)
+    campaign, inputs = prepare(store, host.file, host.address, request)
     return store.schedules.add(
         **request.model_dump(include={"cron", "timezone", "grace_s", "priority"}),
         name=request.name or campaign.name,

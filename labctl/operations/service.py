@@ -2,22 +2,23 @@
 
 import logging
 import time
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import Live, Run, Schedule, StopResult, Training
-from labctl.domain.requests import BenchClaim, ImageImport, TrainingRequest
-from labctl.domain.states import Origin, Status
+from labctl.domain.records import NO_BENCH, Live, Run, Schedule, StopResult, Training
+from labctl.domain.requests import BenchClaim, ResumeRequest, TrainingRequest
+from labctl.domain.states import Status
 from labctl.home import Home, Notice
 from labctl.operations.feed import Feed
 from labctl.operations.training_data import choose_runs
 from labctl.processes import Child
 from labctl.store.jobs import Jobs
 from labctl.store.owners import Owner
-from labctl.store.runs import IMPORTS
+from labctl.store.runs import NewRun
 from labctl.store.store import Store
 from labctl.store.tables import now
 
@@ -33,6 +34,13 @@ _HALT_WAIT_S = 30
 _log = logging.getLogger("labctl")
 
 
+@dataclass
+class _Computing:
+    job: tuple[str, int]
+    child: Child
+    cancelled: bool = False
+
+
 class Service:
     def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: "WebhookTarget | None" = None) -> None:
         """Only a daemon fires schedules and takes work that others have queued. Any other does its own job alone."""
@@ -42,7 +50,7 @@ class Service:
         self._interrupt_orphans()
         if daemon:
             self.store.clear_leftovers()
-        self._computing: Child | None = None
+        self._computing: _Computing | None = None
         self._compute = Dispatcher(self._compute_next)
         self._chores = [Dispatcher(self._fire_schedules)] if daemon and bench else []
         if webhook:
@@ -67,7 +75,7 @@ class Service:
         self.closing = True
         if self.bench:
             self.bench.close()
-        self._compute.close(lambda: self._computing)
+        self._compute.close(lambda: self._computing.child if self._computing else None)
         for chore in self._chores:
             chore.close(lambda: None)
         self._owner.release()
@@ -89,12 +97,22 @@ class Service:
             for found in self.store.schedules.all()
         ]
 
-    def import_images(self, request: ImageImport, operator: str) -> Run:
-        from labctl.operations.image_import import plan_import
+    def queue_import(self, run: NewRun, operator: str) -> Run:
+        """An earlier try of it that did not finish goes on."""
+        return self._compute_run(self.store.runs.add(replace(run, owner=self._queue_for, operator=operator)))
 
-        run_id = self.store.runs.add(plan_import(self.store, request, self._queue_for, operator))
+    def resume(self, run_id: int, request: ResumeRequest) -> Run:
+        if (run := self.store.runs.get(run_id)).bench != NO_BENCH:
+            return self.control(request).resume(run_id, request.skip)
+        if run.status == Status.FINISHED or request.skip:
+            raise ConflictError(
+                f"run {run_id} is {run.status}, and has nothing to {'skip' if request.skip else 'resume'}"
+            )
+        return self._compute_run(run_id)
+
+    def _compute_run(self, run_id: int) -> Run:
         self._interrupt_orphans()
-        self.store.runs.requeue(run_id, IMPORTS, self._queue_for)  # if an earlier try of it did not finish
+        self.store.runs.requeue(run_id, NO_BENCH, self._queue_for)
         self._compute.wake()
         return self.store.runs.get(run_id)
 
@@ -124,13 +142,15 @@ class Service:
             self.bench.halt(run_id, status)
         runs, deadline = self.store.runs, time.monotonic() + _HALT_WAIT_S
         if (run := runs.get(run_id)).status != Status.RUNNING:
-            runs.end_waiting(run_id, status if not run.manual and run.origin != Origin.IMPORTED else Status.CANCELLED)
+            runs.end_waiting(run_id, Status.CANCELLED if run.manual or run.bench == NO_BENCH else status)
         while (run := runs.get(run_id)).status.active and time.monotonic() < deadline:
-            if run.origin == Origin.IMPORTED:
-                raise ConflictError(f"run {run_id} is an import that has begun, and ends by itself")
-            if not self.bench or runs.owner(run_id) != self._owner.id:
+            if runs.owner(run_id) != self._owner.id:
                 raise ConflictError(f"run {run_id} belongs to another labctl command; press Ctrl-C there")
-            self.bench.halt(run_id, status)  # again, in case it was only just leaving the queue
+            if (computing := self._computing) and computing.job == ("import", run_id):
+                computing.cancelled = True
+                computing.child.process.kill()
+            elif self.bench:
+                self.bench.halt(run_id, status)  # again, in case it was only just leaving the queue
             time.sleep(0.02)
         if self.bench:
             self.bench.wake()  # a paused run may have been holding the queue
@@ -186,13 +206,15 @@ class Service:
     def _compute_next(self) -> bool:
         store, owner = self.store, self._owner.id
         jobs: Jobs = store.runs
-        kind, job_id = "import", store.runs.claim_for_bench(owner, IMPORTS, self._daemon)
+        kind, job_id = "import", store.runs.claim_for_bench(owner, NO_BENCH, self._daemon)
         if job_id is None:
             jobs, kind, job_id = store.trainings, "training", store.trainings.claim(owner, self._daemon)
         if job_id is None:
             return False
-        self._computing = Child("labctl.operations.compute", str(store.home.path), kind, str(job_id), owner)
-        self._computing.receive()
-        self._computing.close()
-        jobs.end(job_id, owner, Status.INTERRUPTED, f"the {kind} process ended early")
+        child = Child("labctl.operations.compute", str(store.home.path), kind, str(job_id), owner)
+        self._computing = computing = _Computing((kind, job_id), child)
+        child.receive()
+        child.close()
+        status = Status.CANCELLED if computing.cancelled else Status.INTERRUPTED
+        jobs.end(job_id, owner, status, f"the {kind} was {status} before its end")
         return True

@@ -17,6 +17,11 @@ class RadarBand:
     carrier_hz: float
     working_band_hz: tuple[float, float]
 
+    @property
+    def offsets_hz(self) -> tuple[float, float]:
+        """Of the band's edges from the carrier."""
+        return self.working_band_hz[0] - self.carrier_hz, self.working_band_hz[1] - self.carrier_hz
+
     def overlap_hz(self, delta_f_hz: float, bandwidth_hz: float) -> float:
         return Interference("", self.carrier_hz + delta_f_hz, 0, bandwidth_hz).overlap_hz(self.working_band_hz)
 
@@ -32,6 +37,8 @@ class RadarBand:
             return delta_f_hz, 0.0
         if (width_hz := query.bandwidth_hz) is not None and width_hz < BANDWIDTH_LIMITS_HZ[0]:
             raise ValueError(f"bandwidth: {format_hz(width_hz)} is too narrow for {signal.name}; give its unit")
+        if (query.overlap_hz or 0) > (band_hz := self.offsets_hz[1] - self.offsets_hz[0]) + _AGREEMENT_HZ:
+            raise ValueError(f"overlap: is more than the working band's {format_hz(band_hz)}; check its unit")
         shared_hz = None if width_hz is None else self.overlap_hz(delta_f_hz, width_hz)
         return delta_f_hz, _agreed("bandwidth", shared_hz, "overlap", query.overlap_hz)
 

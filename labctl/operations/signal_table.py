@@ -1,21 +1,23 @@
-"""A CSV table of signals."""
+"""A table of signals."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME
 from labctl.domain.requests import Query
-from labctl.domain.tables import Fields, read_table
+from labctl.domain.tables import Column, Fields, Layout, read_table
 
+# The short names are the SAR paper's.
 _FIELDS: Fields = {
-    "signal|signaltype|type": ("signal", None),
-    "isr": ("isr_db", RATIO),
-    "frequency|freq": ("frequency_hz", FREQUENCY),
-    "bandwidth": ("bandwidth_hz", FREQUENCY),
-    "deltaf|δf": ("delta_f_hz", FREQUENCY),
-    "overlap": ("overlap_hz", FREQUENCY),
+    "(?:signal|interference|jamming)+(?:type)?|type|i": ("signal", None),
+    "isr|jsr": ("isr_db", RATIO),
+    "(?:cent(?:re|er))?(?:frequency|freq)": ("frequency_hz", FREQUENCY),
+    "bandwidth|bw": ("bandwidth_hz", FREQUENCY),
+    "deltaf|δf|(?:frequency)?offset": ("delta_f_hz", FREQUENCY),
+    "overlap|deltab|δb": ("overlap_hz", FREQUENCY),
     "(?:sweep|chirp|lfm)?period|sweeptime": ("period_s", TIME),
 }
-_EMPTY = {"", "-", "na", "n/a", "nan", "none", "null"}
+_EMPTY = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 
 @dataclass(frozen=True)
@@ -25,21 +27,31 @@ class SignalTable:
     line_names: list[str]
     queries: list[Query]
     unread: list[str]  # the headings that mean nothing here
-    texts: dict[str, list[str]]  # the further columns that were asked for and found
+    further: dict[str, list[Any]]  # the columns that were asked for and found: text, or numbers with None for none
 
 
-def read_signal_table(text: str, source: str, **further: str) -> SignalTable:
-    """`further` gives the headings that mean each further column of text."""
-    fields = {**_FIELDS, **{headings: (name, None) for name, headings in further.items()}}
-    found = read_table(text, source, fields, {"signal", "isr_db"}.issubset, "the columns signal and isr_db")
+def read_signal_table(
+    content: str | bytes, source: str, further: Fields | None = None, layout: Layout | None = None
+) -> SignalTable:
+    fields, wanted = {**_FIELDS, **(further or {})}, "the columns signal and isr_db (or the option --columns)"
+    found = read_table(content, source, fields, {"signal", "isr_db"}.issubset, wanted, layout or Layout())
     read = {column.position for column in found.columns}
     table = SignalTable(found.header, [], [], [], [h for k, h in enumerate(found.header) if h and k not in read], {})
-    columns = [column for column in found.columns if column.field not in further]
+    columns = [column for column in found.columns if column.field in Query.model_fields]
+    others = [column for column in found.columns if column not in columns]
+    table.further.update({column.field: [] for column in others})
     for name, cells in found.rows:
-        given = [column for column in columns if cells[column.position].lower() not in _EMPTY]
         table.rows.append(cells)
         table.line_names.append(name)
-        table.queries.append(Query.parse({c.field: c.read(cells[c.position], name) for c in given}, name))
-    for column in (column for column in found.columns if column.field in further):
-        table.texts[column.field] = [row[column.position] for row in table.rows]
+        given = {column.field: value for column in columns if (value := _value(column, cells, name)) is not None}
+        table.queries.append(Query.parse(given, name))
+        for column in others:
+            table.further[column.field].append(
+                _value(column, cells, name) if column.dimension else cells[column.position]
+            )
     return table
+
+
+def _value(column: Column, cells: list[str], line_name: str) -> str | float | None:
+    text = cells[column.position]
+    return None if text.lower() in _EMPTY else column.read(text, line_name)

@@ -2,17 +2,20 @@
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TypeVar
 
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.losses import Losses
+from labctl.bench.vna import check_vna_sweep
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
+from labctl.campaigns.rcs.campaign_file import RcsCampaign
+from labctl.campaigns.rcs.processing import Processor
+from labctl.campaigns.set_up import check_current, losses_of
 from labctl.domain.documents import parse_toml, read_toml
-from labctl.domain.errors import InputError, NotFoundError
+from labctl.domain.errors import InputError
 from labctl.domain.records import SavedCampaign
-from labctl.domain.requests import MAX_REQUEST_BYTES, CampaignRequest
+from labctl.domain.requests import CampaignRequest
+from labctl.operations.uploads import upload_path
 from labctl.sar import scenes
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
@@ -21,10 +24,18 @@ R = TypeVar("R", bound=CampaignRequest)
 
 
 def prepare(
-    store: Store, bench: BenchFile, losses: Losses, request: CampaignRequest
-) -> tuple[Campaign, dict[str, str]]:
+    store: Store, bench: BenchFile, address: str, request: CampaignRequest, *, scheduled: bool = False
+) -> tuple[Campaign | RcsCampaign, dict[str, str]]:
     """The campaign with nothing left to default or to look up, and the artefacts that it needs."""
     campaign = read_campaign(store, request := spelt_out(store, request))
+    if isinstance(campaign, RcsCampaign):
+        with naming(request):
+            check_vna_sweep(bench, campaign.vna)
+            Processor(store, campaign).check()
+        return campaign, {}
+    losses = losses_of(store, bench, address)
+    if scheduled:
+        check_current(losses)
     with naming(request):
         plan = Plan(campaign, bench, losses)
         plan.check()
@@ -53,27 +64,19 @@ def spelt_out(store: Store, request: R) -> R:
 def save_campaign(store: Store, request: CampaignRequest, operator: str) -> SavedCampaign:
     """It is checked against a bench only when it is run."""
     campaign = read_campaign(store, request := spelt_out(store, request))
-    store_scene(store, campaign, request)
+    if isinstance(campaign, Campaign):
+        store_scene(store, campaign, request)
     assert isinstance(request.campaign, dict)
     return store.campaigns.get(store.campaigns.add(campaign.name, request.campaign, request.files, operator))
 
 
-def upload_path(store: Store, upload: str) -> Path:
-    try:
-        return store.artefacts.path(upload)
-    except NotFoundError as error:
-        raise InputError(f"files: {error}; upload it first") from None
-
-
-def upload_content(store: Store, upload: str, source: str) -> bytes:
-    if (path := upload_path(store, upload)).stat().st_size > MAX_REQUEST_BYTES:
-        raise InputError(f"{source}: is larger than the limit of {MAX_REQUEST_BYTES >> 20} MiB")
-    return path.read_bytes()
-
-
-def read_campaign(store: Store, request: CampaignRequest) -> Campaign:
+def read_campaign(store: Store, request: CampaignRequest) -> Campaign | RcsCampaign:
     uploads, fields = {name: upload_path(store, upload) for name, upload in request.files.items()}, request.campaign
     assert isinstance(fields, dict)
+    if (kind := str(fields.get("kind", "sar")).strip().lower()) == "rcs":
+        return RcsCampaign.parse(fields | {"kind": kind}, request.source)
+    if kind != "sar":
+        raise InputError(f'{request.source}: kind: must be "sar" or "rcs"')
     if isinstance(radar := fields.get("radar"), str):
         if radar not in uploads:
             raise InputError(f"{request.source}: radar: there is no file {radar!r} beside the campaign")

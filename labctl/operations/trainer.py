@@ -1,57 +1,88 @@
-"""Trains and registers one model."""
+"""Trains one model of Qf, and lets it challenge the active one."""
 
-from dataclasses import asdict
+from collections.abc import Callable
 
-from labctl.domain.records import ModelCard
-from labctl.operations.training_data import choose_runs, radar_of
-from labctl.predict.features import Inputs
+import numpy as np
+
+from labctl.domain.models import ModelCard
+from labctl.domain.records import RunDetail
+from labctl.domain.requests import TrainingRequest
+from labctl.operations.sample import Sample
+from labctl.predict.evaluation import evaluate
+from labctl.predict.features import BANDWIDTH, SIGNAL, Inputs, Table, Values
 from labctl.predict.predictor import Predictor
-from labctl.predict.training import fit
+from labctl.predict.training import Fit, fit
 from labctl.sar.signals import SIGNALS
-from labctl.scoring.quality import DEFAULT_PROFILE
 from labctl.software import code_version
-from labctl.store.models import ModelPoint
+from labctl.store.models import Challenge, ModelPoint, NewModel
+from labctl.store.runs import context_of
 from labctl.store.store import Store
 
 
-def train(store: Store, training_id: int) -> int:
+def train(store: Store, runs: list[RunDetail], request: TrainingRequest, progress: Callable[[int], None]) -> int:
     """Returns the new model's id."""
-    request = store.trainings.request(training_id)
-    runs = choose_runs(store, request)
-    scored = [pair for run in runs for pair in store.points.scored(run.id, DEFAULT_PROFILE.name)]
-    points, qf = [point for point, _ in scored], [score.value for _, score in scored]
-    inputs = [
-        Inputs(SIGNALS[setting["signal"]].code, *(setting[field] for field in Inputs._fields[1:]))
-        for setting in (point.setting for point in points)
-    ]
-    result = fit(inputs, qf, request, lambda done: store.trainings.progress(training_id, done))
-    card = ModelCard(
-        origins=sorted({run.origin for run in runs if run.origin}),
-        scoring_profile=DEFAULT_PROFILE.name,
-        runs=[run.id for run in runs],
+    sample = Sample.of(store, runs, request.profile)
+    family = context_of(["sar", sorted({run.context or "" for run in runs}), sample.profile, sample.bounds])
+    last = None if request.paper else store.models.active(family)
+    warm_start = store.models.get(last)[0].hyperparameters if last else None
+    result = fit(sample.radar.offsets_hz, sample.table, sample.qf, request, warm_start, progress)
+    rows = zip(sample.point_ids, result.held_out.tolist(), sample.qf.tolist(), result.predicted.tolist(), strict=True)
+    artefact = store.artefacts.put([result.predictor.to_bytes()], ".ubj")
+    new = NewModel(family, artefact, card := _card(sample, result, request), [ModelPoint(*row) for row in rows])
+    return store.models.register(new, lambda holder: _challenge(store, holder, card, sample, result, request))
+
+
+def _card(sample: Sample, result: Fit, request: TrainingRequest) -> ModelCard:
+    table, trained = sample.table, sample.table[~result.held_out, SIGNAL]
+    by_signal = {name: table[table[:, SIGNAL] == kind.code] for name, kind in SIGNALS.items() if kind.code in trained}
+    return ModelCard(
+        origins=sorted({run.origin for run in sample.runs if run.origin}),
+        scoring_profile=sample.profile,
+        bounds=sample.bounds,
+        runs=[run.id for run in sample.runs],
         code_version=code_version(),
-        carrier_hz=radar_of(runs[0]).carrier_hz,
-        working_band_hz=radar_of(runs[0]).working_band_hz,
-        training_points=int((~result.held_out).sum()),
+        paper=request.paper,
+        **vars(sample.radar),
+        training_points=len(trained),
         test_points=int(result.held_out.sum()),
-        **asdict(result.errors),
-        interval_half_width=result.interval_half_width,
+        **dict(result.errors),
+        unseen_frequencies=result.unseen_errors,
+        features=result.predictor.front.names,
+        trees=result.predictor.booster.num_boosted_rounds(),
         hyperparameters=result.hyperparameters,
         convergence=result.convergence,
-        ranges=_ranges(result.predictor),
-        bandwidths_hz={
-            name: sorted({point.setting["bandwidth_hz"] for point in points if point.setting["signal"] == name})
-            for name in SIGNALS
+        ranges={
+            name: {field: (x.min(), x.max()) for field, x in zip(Inputs._fields[1:], rows.T[1:], strict=True)}
+            for name, rows in by_signal.items()
         },
+        bandwidths_hz={name: np.unique(rows[:, BANDWIDTH]).tolist() for name, rows in by_signal.items()},
     )
-    rows = zip([point.id for point in points], result.held_out.tolist(), qf, result.predicted.tolist(), strict=True)
-    used = [ModelPoint(*row) for row in rows]
-    return store.models.register("sar", store.artefacts.put([result.predictor.to_bytes()], ".ubj"), card, used)
 
 
-def _ranges(predictor: Predictor) -> dict[str, dict[str, tuple[float, float]]]:
-    names = {signal.code: name for name, signal in SIGNALS.items()}
-    return {
-        names[code]: {field: (knots[0], knots[-1]) for field, knots in zip(Inputs._fields[1:], axes, strict=True)}
-        for code, axes in predictor.knots.items()
-    }
+def _challenge(
+    store: Store, holder: int, card: ModelCard, sample: Sample, result: Fit, request: TrainingRequest
+) -> Challenge:
+    """On the settings of either model's runs that neither was trained on."""
+    old_card, artefact = store.models.get(holder)
+    both = Sample.of(store, [store.runs.detail(run) for run in sorted({*old_card.runs, *card.runs})], request.profile)
+    trained = {point.point_id for point in store.models.points(holder) if not point.held_out}
+    trained |= set(np.array(sample.point_ids)[~result.held_out].tolist())
+    _, setting = np.unique(both.table, axis=0, return_inverse=True)
+    fresh = ~np.isin(setting, setting[np.isin(both.point_ids, list(trained))])
+    if not fresh.any():
+        return Challenge(False, f"there is no point that neither it nor model {holder} was trained on")
+    old = Predictor.from_bytes(store.artefacts.path(artefact).read_bytes())
+    new_rmse, old_rmse = (
+        evaluate(both.qf[fresh], _guess(*rival, both.table[fresh], float(both.qf.mean()))).rmse
+        for rival in ((result.predictor, card), (old, old_card))
+    )
+    figures = f"its RMSE is {new_rmse:.4f} against model {holder}'s {old_rmse:.4f}"
+    return Challenge(new_rmse <= old_rmse, f"{figures}, on {fresh.sum()} points that neither was trained on")
+
+
+def _guess(predictor: Predictor, card: ModelCard, table: Table, mean_qf: float) -> Values:
+    """A signal type that the model would refuse counts as a guess of the mean."""
+    qf, known = np.full(len(table), mean_qf), np.isin(table[:, SIGNAL], [SIGNALS[name].code for name in card.ranges])
+    if known.any():
+        qf[known] = predictor(table[known]).qf
+    return qf

@@ -12,20 +12,30 @@ def radar_of(run: RunDetail) -> RadarProfile:
 
 
 def choose_runs(store: Store, request: TrainingRequest) -> list[RunDetail]:
-    runs = [store.runs.detail(run_id) for run_id in sorted(set(request.runs)) or store.runs.like(None)]
+    chosen = sorted(set(request.runs)) or store.runs.like(None, "sar") or store.runs.like(None, "rcs")
+    runs = [store.runs.detail(run_id) for run_id in chosen]
     if not runs:
-        raise InputError("there are no points to train on; run a campaign first")
-    first, radar = runs[0], radar_of(runs[0])
+        raise InputError("there are no points to train on; run a campaign or import a table first")
     for run in runs:
         if not run.points_done:
             raise InputError(f"runs: run {run.id} has no points")
-        if (radar_of(run).carrier_hz, radar_of(run).working_band_hz) != (radar.carrier_hz, radar.working_band_hz):
-            raise InputError(f"runs: runs {first.id} and {run.id} differ in carrier or working band")
-        if run.context != first.context and not request.mix:
-            how = (
-                f"({first.origin} and {run.origin})"
-                if run.origin != first.origin
-                else "(radar, scene, echo level or LFM timing)"
-            )
-            raise InputError(f"runs: runs {first.id} and {run.id} are not alike {how}; give --mix to pool them anyway")
+        if problem := _obstacle(runs[0], run, request):
+            raise InputError(f"runs: runs {runs[0].id} and {run.id} {problem}")
+        if request.profile not in (None, "paper", *store.points.profiles(run.id)):
+            raise InputError(f"profile: run {run.id} has no scores under {request.profile}; see labctl rescore")
     return runs
+
+
+def _obstacle(first: RunDetail, run: RunDetail, request: TrainingRequest) -> str | None:
+    if run.kind != first.kind:
+        return f"are of different kinds ({first.kind.upper()} and {run.kind.upper()})"
+    if run.kind == "sar":
+        if len({(radar.carrier_hz, radar.working_band_hz) for radar in map(radar_of, (first, run))}) > 1:
+            return "differ in carrier or working band"
+        if run.scoring_profile != first.scoring_profile and not request.profile:
+            return f"are scored under different profiles ({first.scoring_profile} and {run.scoring_profile})"
+    if run.context == first.context or request.mix:
+        return None
+    how = "radar, scene, echo level or LFM timing" if run.kind == "sar" else "band or processing"
+    how = how if run.origin == first.origin else f"{first.origin} and {run.origin}"
+    return f"are not alike ({how}); give --mix to pool them anyway"

@@ -11,7 +11,7 @@ from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
 
 # Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
-HEAD = "0003"
+HEAD = "0004"
 
 
 def open_database(path: Path, url: str | None = None) -> Engine:

@@ -1,14 +1,20 @@
-"""The model registry: each model with its card and the points that it came from."""
+"""The model registry: each model with its card and its points, and which of each family is active."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Engine, Row, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Engine, Row, func, insert, select, update
 
-from labctl.domain.errors import NotFoundError
-from labctl.domain.records import Model, ModelCard
-from labctl.store.tables import model_points, models, points
+from labctl.domain.errors import ConflictError, NotFoundError
+from labctl.domain.models import AnyModel, Model, ModelCard, NetworkCard, NetworkModel, Standing
+from labctl.store.events import log_event
+from labctl.store.tables import model_points, models, now, points
+
+Kind = TypeVar("Kind", Model, NetworkModel)
+
+_KINDS: dict[str, type[Model] | type[NetworkModel]] = {"sar": Model, "rcs": NetworkModel}
+_USABLE = select(models).where(models.c.kind.in_(_KINDS))
 
 
 @dataclass(frozen=True)
@@ -16,37 +22,102 @@ class ModelPoint:
     point_id: int
     held_out: bool
     score: float
-    predicted: float
+    predicted: float | None  # a network is tried only on the points that were held out
+
+
+@dataclass(frozen=True)
+class NewModel:
+    family: str
+    artefact: str
+    card: ModelCard | NetworkCard
+    points: Sequence[ModelPoint]
+
+
+class Challenge(NamedTuple):
+    won: bool
+    reason: str
 
 
 class Models:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def register(self, kind: str, artefact: str, card: ModelCard, used: Sequence[ModelPoint]) -> int:
-        added = insert(models).values(kind=kind, artefact=artefact, card=card.model_dump(mode="json"))
+    def register(self, new: NewModel, challenge: Callable[[int], Challenge]) -> int:
+        """It becomes active if it wins its challenge to the model that is, and that one is not pinned."""
+        row = {"kind": new.card.kind, "family": new.family, "artefact": new.artefact}
+        added = insert(models).values(row | {"card": new.card.model_dump(mode="json")}).returning(models.c.id)
+        while True:
+            holder = self.active(new.family)
+            won, reason = challenge(holder) if holder else Challenge(True, "it is the first of its kind")
+            with self._engine.connect() as connection:
+                model_id: int = connection.execute(added).scalar_one()
+                now_active = connection.execute(select(models.c.id, models.c.pinned).where(_active(new.family))).first()
+                if (now_active and now_active.id) != holder:
+                    continue  # someone has chosen another meanwhile
+                if now_active and now_active.pinned:
+                    won, reason = False, f"model {holder} is pinned; {reason}"
+                connection.execute(insert(model_points), [vars(point) | {"model_id": model_id} for point in new.points])
+                decision = f"It {'became' if won else 'did not become'} active: {reason}."
+                _set(connection, model_id, decision=decision, replaced=holder if won else None)
+                _choose(connection, new.family, holder if holder and not won else model_id)
+                connection.commit()
+                return model_id
+
+    def use(self, model_id: int, *, pinned: bool = False, rolling_back: bool = False) -> AnyModel:
         with self._engine.begin() as connection:
-            model_id: int = connection.execute(added.returning(models.c.id)).scalar_one()
-            connection.execute(insert(model_points), [vars(point) | {"model_id": model_id} for point in used])
+            family = (row := _row(connection, model_id)).family
+            holder = connection.scalar(select(models.c.id).where(_active(family)))
+            _choose(connection, family, model_id)
+            _set(connection, model_id, pinned=pinned, replaced=row.replaced if rolling_back or row.active else holder)
+            log_event(connection, "model", model_id, "pinned" if pinned else "active", "")
+            return _model(_row(connection, model_id))
+
+    def roll_back(self, model_id: int) -> AnyModel:
+        if not (model := self.any(model_id)[0]).active:
+            raise ConflictError(f"model {model_id} is not active, so there is nothing to roll back")
+        if not model.replaced:
+            raise ConflictError(f"model {model_id} replaced no other")
+        return self.use(model.replaced, rolling_back=True)
+
+    def active(self, family: str) -> int | None:
+        with self._engine.connect() as connection:
+            model_id: int | None = connection.scalar(select(models.c.id).where(_active(family)))
         return model_id
 
-    def get(self, model_id: int | None) -> tuple[Model, str]:
-        """The model, or the latest one, and its artefact."""
-        wanted = select(models).where(models.c.id == model_id) if model_id else select(models)
+    def any(self, model_id: int) -> tuple[AnyModel, str]:
+        """The model and its artefact."""
         with self._engine.connect() as connection:
-            row = connection.execute(wanted.order_by(models.c.id.desc()).limit(1)).first()
-        if row is None:
-            raise NotFoundError(f"there is no model {model_id or 'yet; run a campaign, or labctl train'}")
-        return _model(row), row.artefact
+            return _model(row := _row(connection, model_id)), row.artefact
 
-    def all(self) -> list[Model]:
+    def get(self, model_id: int | None) -> tuple[Model, str]:
+        return self._of_kind(model_id, Model)
+
+    def network(self, model_id: int | None) -> tuple[NetworkModel, str]:
+        return self._of_kind(model_id, NetworkModel)
+
+    def _of_kind(self, model_id: int | None, kind: type[Kind]) -> tuple[Kind, str]:
+        """With no id, the active one that was chosen last; a pinned one comes before any other."""
+        name = kind.model_fields["kind"].default
+        wanted = select(models.c.id).where(models.c.active, models.c.kind == name)
         with self._engine.connect() as connection:
-            return [_model(row) for row in connection.execute(select(models).order_by(models.c.id))]
+            model_id = model_id or connection.scalar(wanted.order_by(models.c.pinned.desc(), models.c.chosen_at.desc()))
+        if model_id is None:
+            raise NotFoundError("there is no model yet; run a campaign, or labctl train")
+        model, artefact = self.any(model_id)
+        if not isinstance(model, kind):
+            raise ConflictError(
+                f"this needs a model for {name.upper()}, and model {model_id} is for {model.kind.upper()}"
+            )
+        return model, artefact
+
+    def all(self) -> list[AnyModel]:
+        with self._engine.connect() as connection:
+            return [_model(row) for row in connection.execute(_USABLE.order_by(models.c.id))]
 
     def latest_of_run(self, run_id: int) -> int | None:
-        wanted = select(func.max(model_points.c.model_id)).join(points).where(points.c.run_id == run_id)
+        wanted = select(func.max(models.c.id)).select_from(models.join(model_points).join(points))
         with self._engine.connect() as connection:
-            model_id: int | None = connection.scalar(wanted)
+            model_id: int | None = connection.scalar(wanted.where(points.c.run_id == run_id, models.c.kind.in_(_KINDS)))
         return model_id
 
     def points(self, model_id: int) -> list[ModelPoint]:
@@ -56,5 +127,27 @@ class Models:
             return [ModelPoint(*row) for row in connection.execute(wanted)]
 
 
-def _model(row: Row[Any]) -> Model:
-    return Model(model=row.id, created_at=row.created_at, **row.card)
+def _active(family: str) -> ColumnElement[bool]:
+    return models.c.active & (models.c.family == family)
+
+
+def _choose(connection: Connection, family: str, model_id: int) -> None:
+    connection.execute(
+        update(models).where(_active(family), models.c.id != model_id).values(active=False, pinned=False)
+    )
+    _set(connection, model_id, active=True, chosen_at=now())
+
+
+def _set(connection: Connection, model_id: int, **values: Any) -> None:
+    connection.execute(update(models).where(models.c.id == model_id).values(values))
+
+
+def _row(connection: Connection, model_id: int) -> Row[Any]:
+    if (row := connection.execute(_USABLE.where(models.c.id == model_id)).first()) is None:
+        raise NotFoundError(f"there is no model {model_id}")
+    return row
+
+
+def _model(row: Row[Any]) -> AnyModel:
+    standing = {name: getattr(row, name) for name in Standing.model_fields if name != "model"}
+    return _KINDS[row.kind](model=row.id, **standing, **row.card)

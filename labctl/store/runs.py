@@ -11,14 +11,13 @@ from sqlalchemy import Connection, Engine, func, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import Run, RunDetail
+from labctl.domain.records import NO_BENCH, Run, RunDetail
 from labctl.domain.requests import MAX_ID, TrainingRequest
 from labctl.domain.states import Origin, Outcome, Status
 from labctl.store.jobs import Jobs
 from labctl.store.tables import events, points, runs
 from labctl.store.trainings import Trainings
 
-IMPORTS = "imports"  # stands for the bench of a run that needs none
 _MAX_CRASHES = 3
 _RUN = [runs.c[name] for name in Run.model_fields]
 _ALL_BUT_OUTCOMES = [name for name in RunDetail.model_fields if name != "outcomes"]
@@ -57,7 +56,7 @@ class NewRun:
         """Imports of one `identity` are one run, so nothing is doubled."""
         submission = digest_of(identity)
         return cls(
-            fields, inputs, points, IMPORTS, origin=Origin.IMPORTED, submission=submission, scoring_profile=profile
+            fields, inputs, points, NO_BENCH, origin=Origin.IMPORTED, submission=submission, scoring_profile=profile
         )
 
 
@@ -117,13 +116,14 @@ class Runs(Jobs):
         return run_id
 
     def queued_elsewhere(self, bench: str) -> list[int]:
-        wanted = select(runs.c.id).where(runs.c.status == Status.QUEUED, runs.c.bench.not_in([bench, IMPORTS]))
+        wanted = select(runs.c.id).where(runs.c.status == Status.QUEUED, runs.c.bench.not_in([bench, NO_BENCH]))
         with self._engine.connect() as connection:
             return list(connection.scalars(wanted))
 
     def recent(self, bench: str, count: int) -> list[RunDetail]:
-        """The latest sweeps on this bench that have more than one point, latest first."""
+        """The latest SAR sweeps on this bench that have more than one point, latest first."""
         wanted = select(runs.c.id).where(runs.c.bench == bench, runs.c.points_done > 1, ~runs.c.manual)
+        wanted = wanted.where(runs.c.kind == "sar")
         with self._engine.connect() as connection:
             found = list(connection.scalars(wanted.order_by(runs.c.id.desc()).limit(count)))
         return list(map(self.detail, found))

@@ -88,6 +88,7 @@ runs = Table(
     Column("verdict", Text),
     Column("submission", Text, index=True, unique=True),  # the same for every retry of one request
     Column("request_digest", Text),
+    Column("scoring_profile", Text, nullable=False, server_default="default"),
 )
 
 reference_captures = Table(
@@ -140,6 +141,7 @@ trainings = Table(
     Column("candidates_total", Integer, nullable=False),
     Column("candidates_done", Integer, nullable=False, default=0),
     Column("model", ForeignKey("models.id")),
+    Column("comparison", JSON),
 )
 
 models = Table(
@@ -150,6 +152,12 @@ models = Table(
     Column("artefact", Text, nullable=False),
     Column("card", JSON, nullable=False),
     Column("created_at", _Utc, nullable=False, default=now),
+    Column("family", Text, nullable=False, server_default="", index=True),  # the models that may replace each other
+    Column("active", Boolean, nullable=False, server_default=false()),  # one in each family
+    Column("pinned", Boolean, nullable=False, server_default=false()),
+    Column("replaced", Integer),  # the model that was active before it
+    Column("decision", Text, nullable=False, server_default=""),
+    Column("chosen_at", _Utc),  # when it last became or stayed active
 )
 
 model_points = Table(
@@ -159,7 +167,7 @@ model_points = Table(
     Column("point_id", ForeignKey("points.id"), primary_key=True, index=True),
     Column("held_out", Boolean, nullable=False),
     Column("score", Double, nullable=False),
-    Column("predicted", Double, nullable=False),  # by a model that had not seen this point
+    Column("predicted", Double),  # by a model that had not seen this point
 )
 
 loss_tables = Table(

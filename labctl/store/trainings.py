@@ -2,8 +2,10 @@
 
 from sqlalchemy import Connection, Engine
 
+from labctl.domain.errors import NotFoundError
+from labctl.domain.models import Comparison
 from labctl.domain.records import Training
-from labctl.domain.requests import TrainingRequest
+from labctl.domain.requests import ComparisonRequest, TrainingRequest
 from labctl.store.jobs import Jobs
 from labctl.store.tables import trainings
 
@@ -23,7 +25,14 @@ class Trainings(Jobs):
         return Training(**self._row(training_id, *Training.model_fields))
 
     def request(self, training_id: int) -> TrainingRequest:
-        return TrainingRequest(**self._row(training_id, "request")["request"])
+        fields = self._row(training_id, "request")["request"]
+        return (ComparisonRequest if "compare" in fields else TrainingRequest)(**fields)
+
+    def comparison(self, training_id: int) -> tuple[Comparison, str]:
+        """Its table, and its report's artefact."""
+        if not (stored := self._row(training_id, "comparison")["comparison"]):
+            raise NotFoundError(f"training {training_id} is not a finished comparison")
+        return Comparison(**stored), stored["report"]
 
     def progress(self, training_id: int, candidates_done: int) -> None:
         self._set(training_id, candidates_done=candidates_done)

@@ -93,7 +93,7 @@ def test_the_survey_has_1652_different_settings(bench_file):
 
 
 def test_too_many_points_are_refused_before_any_range_is_expanded(monkeypatch):
-    monkeypatch.setattr("labctl.campaigns.values._range", None)
+    monkeypatch.setattr("labctl.domain.values._range", None)
     wide = CW | {"frequency": {"start": "8 GHz", "stop": "9.9 GHz", "step": "10 kHz"}}
     with pytest.raises(InputError, match="1,900,010,000 points are past the limit"):
         parse(*[wide] * 10_000)

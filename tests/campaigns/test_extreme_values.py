@@ -5,7 +5,6 @@ import copy
 
 import pytest
 
-from labctl.bench.losses import Losses
 from labctl.domain.errors import InputError
 from labctl.domain.requests import RunRequest
 from labctl.operations.submission import prepare
@@ -34,14 +33,14 @@ def paths(value, path=()):
 
 @pytest.mark.parametrize("extreme", EXTREMES, ids=lambda value: repr(value)[:8])
 def test_any_value_in_any_field_is_planned_or_refused(store, bench_file, extreme):
-    losses, refused = Losses(bench_file), len(paths(VALID))
+    refused = len(paths(VALID))
     for *outer, last in paths(VALID):
         campaign = parent = copy.deepcopy(VALID)
         for key in outer:
             parent = parent[key]
         parent[last] = extreme
         with contextlib.suppress(InputError):
-            prepare(store, bench_file, losses, RunRequest(campaign=campaign))
+            prepare(store, bench_file, "here", RunRequest(campaign=campaign))
             refused -= 1
     assert refused > 20
-    assert prepare(store, bench_file, losses, RunRequest(campaign=VALID))[0].points == 3
+    assert prepare(store, bench_file, "here", RunRequest(campaign=VALID))[0].points == 3

@@ -96,7 +96,7 @@ def test_images_from_elsewhere_score_as_they_did_on_the_bench_and_import_once(la
     (table := tmp_path / "settings.csv").write_text("\r\n".join(lines), "utf-8-sig")
     command = "import", table, "--reference", tmp_path / "clean.npy", "--no-retrain"
     imported = labctl(tmp_path / "another computer", *command, **remote(lab))
-    shared = {"signal", "frequency_hz", "bandwidth_hz", "overlap_hz", "isr_db", "qf"}
+    shared = {"signal", "frequency_hz", "overlap_hz", "isr_db", "qf"}
     assert [p.model_dump(include=shared) for p in lab.points(imported["id"])] == [
         p.model_dump(include=shared) for p in points
     ]

@@ -140,3 +140,16 @@ def test_a_table_of_results_has_a_page_and_a_report_with_no_images_or_clean_qf(s
         page.get_by_role("link", name="Report").click()
     expect(opened.value.get_by_text("Sample predictions")).to_be_visible()
     expect(opened.value.get_by_text("clean").or_(opened.value.get_by_text("Disturbed images"))).to_have_count(0)
+
+
+def test_an_rcs_run_shows_its_plots_and_centres(served, page):
+    vna = {"start": "8 GHz", "stop": "12 GHz", "points": 101}
+    run = served[1].submit({"kind": "rcs", "vna": vna, "target": {"name": "table-2"}, "phi": [0, 90], "retrain": False})
+    log_in(page, served, "viewer")
+    page.goto(f"{served[0]}/#/runs/{run.id}")
+    expect(page.get_by_text("guessing the median level")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="Level (dB, uncalibrated)")).to_be_visible()
+    press(page, "1")
+    expect(page.get_by_alt_text("Sweep 1")).to_be_visible()
+    expect(page.locator("img.plot")).to_have_count(6)
+    eventually(lambda: page.evaluate("[...document.images].every((image) => image.naturalWidth)"))

@@ -8,10 +8,10 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from labctl.campaigns.values import MAX_POINTS
 from labctl.domain.documents import Document
 from labctl.domain.interference import MAX_ISR_DB
 from labctl.domain.quantities import RATIO, SHARE, Decibels, Hertz, format_hz
+from labctl.domain.values import MAX_POINTS
 
 _EVERYWHERE_HZ = (0.0, 1e12)
 _FREQUENCY = attrgetter("frequency_hz")

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from labctl.domain.documents import Document, Name
+from labctl.domain.documents import Name
 from labctl.domain.quantities import Seconds
 from labctl.domain.rcs import Processing, SimulatedTarget, Sphere, VnaSweep
 from labctl.domain.rcs_requests import Angles, Polarizations

@@ -29,10 +29,12 @@ def commit_sweep(
     if raw is not sweep:
         observed["raw"] = _put(store, raw)
         observed["raw_labels"] = {name: getattr(raw, name) for name in _LABELS}
+    if sweep.backtest_value is not None:
+        observed["backtest_value"] = store.artefacts.put_array(sweep.backtest_value)
     metrics, centre_m = {}, sum(processing.gate_m or ()) / 2
     try:
         frequency_hz = checked_frequencies_hz(sweep, FEWEST_POINTS)
-        score = score_sweep(frequency_hz, sweep.value)
+        score = score_sweep(frequency_hz, sweep.value, sweep.backtest_value)
         metrics = {"fit_error_db": score.fit_error_db, "backtest_error_db": score.backtest_error_db}
         observed |= described(fit_centres(frequency_hz, sweep.value, centre_m))
         observed |= {"unambiguous_range_m": sweep.unambiguous_range_m, "centre_m": centre_m}
@@ -55,8 +57,11 @@ def sweep_of(store: Store, point: StoredPoint, *, raw: bool = False) -> Sweep:
     artefact, labels = point.artefact or "", {name: point.setting[name] for name in _LABELS}
     if raw and "raw" in point.observed:
         artefact, labels = point.observed["raw"], point.observed["raw_labels"]
+    elif "backtest_value" in point.observed:
+        labels["backtest_value"] = store.artefacts.array(point.observed["backtest_value"])
     table = store.artefacts.array(artefact)
-    return Sweep(**{name: table[name].copy() for name in _COLUMNS.names or ()}, **labels)
+    labels.update({name: table[name].copy() for name in _COLUMNS.names or ()})
+    return Sweep(**labels)
 
 
 def pooled_by(origin: str, sweeps: list[Sweep], processing: Processing) -> list[Any]:
@@ -66,7 +71,9 @@ def pooled_by(origin: str, sweeps: list[Sweep], processing: Processing) -> list[
 
 
 def _put(store: Store, sweep: Sweep) -> str:
-    return store.artefacts.put_array(np.rec.fromarrays([getattr(sweep, name) for name in _COLUMNS.names or ()], _COLUMNS))
+    return store.artefacts.put_array(
+        np.rec.fromarrays([getattr(sweep, name) for name in _COLUMNS.names or ()], _COLUMNS)
+    )
 
 
 def _setting(source: str, sweep: Sweep) -> dict[str, Any]:

@@ -24,7 +24,10 @@ def measure_rcs(store: Store, rig: Rig, run: RunDetail) -> str:
     pooled = pooled_by(provenance.origin, [processor.check()], campaign)
     bench.check(campaign.vna, campaign.target)
     provenance.record(pooled, settings=bench.snapshot())
-    source, taken = campaign.target.name if campaign.target else rig.identities["vna"].model, store.points.outcomes(run.id)
+    source, taken = (
+        campaign.target.name if campaign.target else rig.identities["vna"].model,
+        store.points.outcomes(run.id),
+    )
     for index, (aspect, repeat) in enumerate(itertools.product(campaign.aspects(), range(campaign.repeats))):
         if index in taken:
             continue

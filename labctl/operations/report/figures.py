@@ -18,8 +18,8 @@ from labctl.store.models import ModelPoint
 T = TypeVar("T")
 
 _MAX_CURVES = 11
-_MAX_MARKERS = 3000
-_INK, _ACCENT, _MUTED = "#33414e", "#d1495b", "#8fb0c9"
+MAX_MARKERS = 3000
+INK, ACCENT, MUTED = "#33414e", "#d1495b", "#8fb0c9"
 _drawing = threading.Lock()  # Matplotlib's fonts and settings are shared between threads
 
 
@@ -28,7 +28,7 @@ def new_axes() -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e4e9ee", linewidth=0.8)
     axes.set_axisbelow(True)
-    axes.tick_params(labelsize=9, color=_MUTED)
+    axes.tick_params(labelsize=9, color=MUTED)
     return axes
 
 
@@ -67,7 +67,7 @@ def qf_curves(
     if (clean := points[0].clean_qf) is not None:
         _draw_clean(axes, clean, points[0].clean_qf_spread or 0)
     if blank := {getattr(p, against) / units[against][1] for p in points if p.outcome == Outcome.NO_IMAGE}:
-        axes.plot(sorted(blank), [0] * len(blank), "x", color=_ACCENT, label="No image")
+        axes.plot(sorted(blank), [0] * len(blank), "x", color=ACCENT, label="No image")
     if against == "frequency_hz":
         shade_band(axes, working_band_hz)
     axes.set(xlabel=units[against][0], ylabel="Qf", ylim=(-0.03, 1.03))
@@ -79,14 +79,14 @@ def qf_curves(
 def shade_band(axes: Axes, working_band_hz: tuple[float, float]) -> None:
     """On an axis in GHz, whose ends it fixes where they are."""
     limits = axes.get_xlim()
-    axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=_MUTED, alpha=0.13, linewidth=0)
+    axes.axvspan(working_band_hz[0] / 1e9, working_band_hz[1] / 1e9, color=MUTED, alpha=0.13, linewidth=0)
     axes.set_xlim(limits)
 
 
 def _scatter(axes: Axes, curves: dict[float, dict[float, list[float]]], title: str) -> None:
     x, qf, keys = zip(*((x, qf, key) for key, curve in curves.items() for x in curve for qf in curve[x]), strict=True)
     dots = axes.scatter(
-        x, qf, c=keys, s=9 if len(x) > 200 else 22, linewidths=0, cmap="viridis_r", rasterized=len(x) > _MAX_MARKERS
+        x, qf, c=keys, s=9 if len(x) > 200 else 22, linewidths=0, cmap="viridis_r", rasterized=len(x) > MAX_MARKERS
     )
     axes.figure.colorbar(dots, ax=axes, label=title)
 
@@ -94,9 +94,9 @@ def _scatter(axes: Axes, curves: dict[float, dict[float, list[float]]], title: s
 def reference_history(references: Sequence[ReferenceCapture], clean_qf: float, spread_qf: float) -> Axes:
     axes = new_axes()
     _draw_clean(axes, clean_qf, spread_qf)
-    for passed, marker, colour, label in ((True, "o", _INK, "Passed"), (False, "x", _ACCENT, "Failed")):
+    for passed, marker, colour, label in ((True, "o", INK, "Passed"), (False, "x", ACCENT, "Failed")):
         found = [r for r in references[1:] if r.passed == passed]
-        if shown := spread(found, _MAX_MARKERS):
+        if shown := spread(found, MAX_MARKERS):
             x, y = [r.points_before for r in shown], [r.qf or 0 for r in shown]
             axes.plot(x, y, marker, ms=5, color=colour, label=label)
     low, high = axes.get_ylim()
@@ -108,16 +108,16 @@ def reference_history(references: Sequence[ReferenceCapture], clean_qf: float, s
 
 
 def _draw_clean(axes: Axes, clean_qf: float, spread_qf: float) -> None:
-    axes.axhspan(clean_qf - 2 * spread_qf, clean_qf + 2 * spread_qf, color=_INK, alpha=0.15, linewidth=0)
-    axes.axhline(clean_qf, color=_INK, linewidth=0.8, linestyle="--", label="Clean", zorder=1)
+    axes.axhspan(clean_qf - 2 * spread_qf, clean_qf + 2 * spread_qf, color=INK, alpha=0.15, linewidth=0)
+    axes.axhline(clean_qf, color=INK, linewidth=0.8, linestyle="--", label="Clean", zorder=1)
 
 
 def predicted_against_true(points: Sequence[ModelPoint]) -> Axes:
     axes = new_axes()
-    axes.plot([0, 1], [0, 1], color=_INK, linewidth=0.8)
-    for held_out, colour, label in ((False, _MUTED, "Cross-validation"), (True, _ACCENT, "Test set")):
+    axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8)
+    for held_out, colour, label in ((False, MUTED, "Cross-validation"), (True, ACCENT, "Test set")):
         pairs = [(p.score, p.predicted) for p in points if p.held_out == held_out and p.predicted is not None]
-        shown = spread(pairs, _MAX_MARKERS)
+        shown = spread(pairs, MAX_MARKERS)
         axes.plot(
             [true for true, _ in shown], [guess for _, guess in shown], "o", ms=4, mew=0, color=colour, label=label
         )
@@ -128,7 +128,7 @@ def predicted_against_true(points: Sequence[ModelPoint]) -> Axes:
 
 def convergence(rmse: Sequence[float]) -> Axes:
     axes = new_axes()
-    axes.step(range(len(rmse)), rmse, where="post", color=_ACCENT)
+    axes.step(range(len(rmse)), rmse, where="post", color=ACCENT)
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes.set(xlabel="NRBO iteration", ylabel="Cross-validated RMSE")
     return axes

@@ -1,23 +1,20 @@
-"""Gathers what the report shows, and fills in its template."""
+"""Gathers what a SAR run's report shows, and fills in its template."""
 
-import base64
 import heapq
 from collections import defaultdict
 from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.axes import Axes
-
 from labctl.campaigns.thresholds import thresholds_of
 from labctl.campaigns.titles import waveform_title
 from labctl.campaigns.verdict import judge
-from labctl.domain.quantities import format_hz
-from labctl.domain.records import Model, Prediction, SarPoint
+from labctl.domain.models import Model, Prediction
+from labctl.domain.records import SarPoint
 from labctl.domain.requests import Query
 from labctl.domain.states import Outcome
 from labctl.domain.thresholds import Thresholds
 from labctl.operations.prediction import predict
 from labctl.operations.report import deviations, figures
+from labctl.operations.report.templates import data_uri, fill, plot
 from labctl.operations.report.threshold_figure import threshold_figure
 from labctl.operations.report.uncertainty import isr_budget
 from labctl.operations.results import image_png, sar_points
@@ -27,9 +24,6 @@ from labctl.store.store import Store
 _MAX_GROUPS, _MAX_REMARKS, _MAX_THRESHOLDS, _WORST_SHOWN = 12, 60, 200, 3
 # Mild, clear and severe damage. Below about 0.1 an image is plain white.
 _SHOWN_QF = (0.75, 0.45, 0.15)
-
-_templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-_templates.filters["hz"] = format_hz
 
 
 @dataclass(frozen=True)
@@ -68,7 +62,8 @@ def render_report(store: Store, run_id: int) -> str:
         """A table of results has no images."""
         return [(point, _png(store, run_id, point.index)) for point in chosen] if references else []
 
-    return _templates.get_template("report.html").render(
+    return fill(
+        "report/sar.html",
         run=run,
         radar=radar,
         reference=_png(store, run_id, None) if references else None,
@@ -82,7 +77,7 @@ def render_report(store: Store, run_id: int) -> str:
         threshold_plots=_threshold_plots(found, band_hz) if found else [],
         max_thresholds=_MAX_THRESHOLDS,
         by_overlap=_overlap_curves(shown, band_hz) if planner == "grid" else [],
-        history=_plot(figures.reference_history(references, run.clean_qf, run.clean_qf_spread or 0))
+        history=plot(figures.reference_history(references, run.clean_qf, run.clean_qf_spread or 0))
         if run.clean_qf is not None
         else None,
         shifted=sum(bool(point.shift_rows or point.shift_columns) for point in points),
@@ -102,7 +97,7 @@ def _curves(points: list[SarPoint], planner: str, working_band_hz: tuple[float, 
     """A search moves along ISR, and the adaptive planner's points lie along neither axis."""
     across = planner != "threshold" and len({point.frequency_hz for point in points}) > 2
     against = "frequency_hz" if across else "isr_db"
-    return _plot(figures.qf_curves(points, against, working_band_hz, dots=planner == "adaptive"))
+    return plot(figures.qf_curves(points, against, working_band_hz, dots=planner == "adaptive"))
 
 
 def _telling(points: list[SarPoint]) -> list[SarPoint]:
@@ -115,13 +110,13 @@ def _telling(points: list[SarPoint]) -> list[SarPoint]:
 
 def _threshold_plots(found: Thresholds, working_band_hz: tuple[float, float]) -> list[tuple[str, str]]:
     shown = figures.spread(list(found.by_waveform().items()), _MAX_GROUPS)
-    return [(title, _plot(threshold_figure(found, listed, working_band_hz))) for title, listed in shown]
+    return [(title, plot(threshold_figure(found, listed, working_band_hz))) for title, listed in shown]
 
 
 def _overlap_curves(groups: list[list[SarPoint]], working_band_hz: tuple[float, float]) -> list[tuple[str, str]]:
     """As in the paper's figures 7 and 9: one wide signal, slid across the edge of the band."""
     varied = [group for group in groups if len({point.overlap_hz for point in group}) > 3]
-    return [(_title(group[0]), _plot(figures.qf_curves(group, "overlap_hz", working_band_hz))) for group in varied]
+    return [(_title(group[0]), plot(figures.qf_curves(group, "overlap_hz", working_band_hz))) for group in varied]
 
 
 def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Predictor:
@@ -129,8 +124,8 @@ def _predictor(store: Store, model_id: int, groups: list[list[SarPoint]]) -> _Pr
     queries = [_sample(group) for group in groups if group[0].signal in model.ranges]
     return _Predictor(
         model=model,
-        scatter=_plot(figures.predicted_against_true(store.models.points(model_id))),
-        convergence=_plot(figures.convergence(model.convergence)),
+        scatter=plot(figures.predicted_against_true(store.models.points(model_id))),
+        convergence=plot(figures.convergence(model.convergence)),
         samples=predict(store, model_id, queries, ["sample"] * len(queries)) if queries else [],
     )
 
@@ -150,13 +145,5 @@ def _off_centre(values: list[float]) -> float:
     return 0.4 * min(values) + 0.6 * max(values)
 
 
-def _data_uri(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
 def _png(store: Store, run_id: int, index: int | None) -> str:
-    return _data_uri("image/png", image_png(store, run_id, index))
-
-
-def _plot(axes: Axes) -> str:
-    return _data_uri("image/svg+xml", figures.svg(axes))
+    return data_uri("image/png", image_png(store, run_id, index))

@@ -1,26 +1,16 @@
 // One run as it happens: its state, its Qf map and its images.
 
-import { BASE, get, may, pointsOf, post } from "./api.js";
-import { badge, button, complain, figures, fill, h, heading, link, refill } from "./dom.js";
+import { get, pointsOf } from "./api.js";
+import { button, figures, fill, h, refill } from "./dom.js";
 import { duration, hertz, qf, waveform } from "./format.js";
 import { isResultTable, picture } from "./pictures.js";
 import { QF_SCALE, addToCells, cellKey, qfMap, rising } from "./qf_map.js";
+import { rcsView } from "./rcs_view.js";
+import { isActive, runHeader } from "./run_header.js";
 
 const LFM_PERIOD_S = 20e-6;
 // A run that has ended opens at a point whose damage is plain to see.
 const TELLING_QF = 0.4;
-
-export const isActive = (run) => ["queued", "running"].includes(run.status);
-
-export function runActions(run, style = "") {
-  if (!may("operator") || run.origin === "imported") return [];
-  const act = (label, verb) => button(label, () => post(`/runs/${run.id}/${verb}`), style);
-  return [
-    run.status === "running" && !run.manual && act("Pause", "pause"),
-    !isActive(run) && run.status !== "finished" && !run.manual && act("Resume", "resume"),
-    (isActive(run) || run.status === "paused") && act("Cancel", "cancel"),
-  ];
-}
 
 /** A table with no bandwidths can have several signals at one frequency, which only their overlaps tell apart. */
 function namer(points) {
@@ -68,11 +58,12 @@ export function waveformChooser(names, chosen, choose) {
 
 export async function runView(runId, title = "h1") {
   const detail = await get(`/runs/${runId}/provenance`);
+  if (detail.kind === "rcs") return rcsView(detail, title);
   let [run, groups, last, picked, shown, following] = [detail, null, null, null, null, true];
-  let [loading, wanted, pace] = [false, null, null];
-  const [top, notices, numbers, tabs] = [h("div"), h("div.stack"), h("div"), h("div.row")];
+  let pace = null;
+  const [header, numbers, tabs] = [runHeader(detail, title, update), h("div"), h("div.row")];
   const bare = isResultTable(detail);
-  const [bar, reference, disturbed] = [h("progress"), picture("The clean image"), picture("The disturbed image", bare)];
+  const [reference, disturbed] = [picture("The clean image"), picture("The disturbed image", bare)];
   const map = qfMap((cell) => look(shown, cell.point));
 
   const everyCell = () => [...groups.values()].flatMap((group) => [...group.cells.values()]);
@@ -90,19 +81,7 @@ export async function runView(runId, title = "h1") {
   function draw() {
     if (following) [picked, shown] = [last, last ? groups.nameOf(last) : [...groups.keys()][0]];
     const begun = run.clean_qf !== null || Boolean(last);
-    refill(top, [run.status, run.verdict, run.origin, begun], () => heading(
-      [h(title, title === "h1" ? run.name : link(`#/runs/${run.id}`, run.name)), h("span.soft", `Run ${run.id}`),
-        badge(run.status), badge(run.verdict), badge(run.origin)],
-      runActions(run),
-      begun && h("a.button", { href: `${BASE}/runs/${run.id}/report.html`, target: "_blank" }, "Report"),
-    ));
-    const message = run.message.includes("before its end") ? "" : run.message;
-    refill(notices, [message, run.warnings], () => [
-      message && h(`p.notice${{ failed: ".bad", finished: ".good" }[run.status] ?? ""}`, message),
-      run.warnings.map((warning) => h("p.notice", `Warning: ${warning}.`)),
-    ]);
-    notices.hidden = !notices.childElementCount;
-    Object.assign(bar, { max: run.points_total || 1, value: run.points_done });
+    header.draw(run, begun);
     const lowest = everyCell().reduce((least, cell) => (cell.value === null ? least : Math.min(least ?? 1, cell.value)), null);
     fill(numbers, figures([
       ["Points", `${run.points_done} / ${run.points_total}`],
@@ -135,25 +114,16 @@ export async function runView(runId, title = "h1") {
   }
 
   /** Only new points are fetched, unless earlier ones may have changed. */
-  async function load(latest, everything) {
-    wanted = { latest, everything: everything || wanted?.everything };
-    while (wanted && !loading) {
-      const asked = wanted;
-      [wanted, loading] = [null, true];
-      try {
-        const points = await pointsOf(runId, asked.everything || !last ? 0 : last.index + 1);
-        if (asked.everything) groups = groupsOf(detail.campaign, points);
-        else points.forEach(groups.add);
-        [run, last] = [asked.latest, points.at(-1) ?? last];
-        pace = run.status !== "running" ? null : pace ?? (last && { at: Date.now(), points: run.points_done });
-        draw();
-      } finally {
-        loading = false;
-      }
-    }
+  async function update(latest, everything) {
+    const points = await pointsOf(runId, everything || !last ? 0 : last.index + 1);
+    if (everything) groups = groupsOf(detail.campaign, points);
+    else points.forEach(groups.add);
+    [run, last] = [latest, points.at(-1) ?? last];
+    pace = run.status !== "running" ? null : pace ?? (last && { at: Date.now(), points: run.points_done });
+    draw();
   }
 
-  await load(detail, true);
+  await header.load(detail);
   if (!isActive(run) && last) {
     const distance = (cell) => Math.abs((cell.value ?? 9) - TELLING_QF);
     const { point } = everyCell().reduce((best, cell) => (distance(cell) < distance(best) ? cell : best));
@@ -162,15 +132,8 @@ export async function runView(runId, title = "h1") {
   const mapped = h("figure", map, h("figcaption", "Click a cell to open its point. × is no image, and ! a bench fault."));
   return {
     detail,
-    element: h("section.card.stack", top, notices, numbers, bar, tabs, h(`div.watch${bare ? ".bare" : ""}`, mapped, !bare && reference, disturbed)),
-    onLive(live) {
-      const now = live.runs.find((other) => other.id === runId);
-      if (now && JSON.stringify(now) !== JSON.stringify(run)) load(now, now.points_done < run.points_done).catch(complain);
-      // Its end may have been missed, as when the daemon was away.
-      if (!now && isActive(run) && !loading) get(`/runs/${runId}`).then((latest) => load(latest, true)).catch(complain);
-    },
-    async onEvent(event) {
-      if (event.subject === "run" && event.subject_id === runId) await load(await get(`/runs/${runId}`), true);
-    },
+    element: h("section.card.stack", header.top, header.notices, numbers, header.bar, tabs, h(`div.watch${bare ? ".bare" : ""}`, mapped, !bare && reference, disturbed)),
+    onLive: header.onLive,
+    onEvent: header.onEvent,
   };
 }

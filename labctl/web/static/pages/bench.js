@@ -2,7 +2,8 @@
 
 import { call, get, may } from "../api.js";
 import { badge, button, card, fill, h, heading, link, refill, table } from "../dom.js";
-import { runActions, runView } from "../run_view.js";
+import { onBench, runActions } from "../run_header.js";
+import { runView } from "../run_view.js";
 import { scheduleTable } from "./schedules.js";
 
 export async function benchPage() {
@@ -18,7 +19,7 @@ export async function benchPage() {
 
   const loadSchedules = async () => fill(schedules, scheduleTable(await get("/schedules")));
   const recent = await get("/runs?limit=50");
-  const latest = recent.find((run) => run.started_at && run.origin !== "imported") ?? recent[0];
+  const latest = recent.find((run) => run.started_at && onBench(run)) ?? recent[0];
   const first = h("p.empty", "Nothing has been measured yet. ", may("operator") && link("#/new", "Start a campaign."));
   await Promise.all([latest ? watch(latest.id) : fill(current, card("No runs", first)), loadSchedules()]);
 
@@ -40,14 +41,14 @@ export async function benchPage() {
       refill(queue, state, () => table(["Run", "Name", "Status", "Points", "Priority", ""], live.runs.map(queueRow), "The queue is empty."));
       const canHold = may("operator") && live.bench && !live.bench.hold;
       refill(holding, canHold, () => canHold && button("Hold for maintenance", () => call("PUT", "/bench/hold", { reason: "the bench is held for maintenance" })));
-      const running = live.runs.find((run) => run.status === "running" && run.origin !== "imported");
+      const running = live.runs.find((run) => run.status === "running" && onBench(run));
       if (running) await watch(running.id);
       view?.onLive(live);
     },
     async onEvent(event) {
       if (event.subject === "schedule") await loadSchedules();
       const starts = event.subject === "run" && event.kind === "running";
-      if (starts && (await get(`/runs/${event.subject_id}`)).origin !== "imported") await watch(event.subject_id);
+      if (starts && onBench(await get(`/runs/${event.subject_id}`))) await watch(event.subject_id);
       await view?.onEvent(event);
     },
   };

@@ -4,14 +4,15 @@ import { button, card, facts, field, fill, h, heading, input, select } from "../
 import { bytes, duration } from "../format.js";
 
 function describe(estimate) {
+  const sar = estimate.input_peak_dbm !== null;
   return [
     facts([
-      ["Points", `${estimate.points}, and ${estimate.references} references`],
+      ["Points", sar ? `${estimate.points}, and ${estimate.references} references` : estimate.points],
       ["Time", duration(estimate.duration_s)],
       ["Disk", `${bytes(estimate.disk_bytes)} of ${bytes(estimate.free_bytes)} free`],
-      ["Peak at the radar", `${estimate.input_peak_dbm.toFixed(1)} dBm; limit ${estimate.input_limit_dbm} dBm`],
+      sar && ["Peak at the radar", `${estimate.input_peak_dbm.toFixed(1)} dBm; limit ${estimate.input_limit_dbm} dBm`],
       ["Peak at the source", `${estimate.source_peak_dbm.toFixed(1)} dBm`],
-      ["Relay moves", estimate.relay_moves],
+      sar && ["Relay moves", estimate.relay_moves],
     ]),
     h("p.soft", `The time is from ${estimate.duration_basis}.`),
     estimate.warnings.map((warning) => h("p.notice", warning)),

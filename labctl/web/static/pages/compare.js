@@ -48,7 +48,7 @@ async function comparison(ids) {
 }
 
 export async function comparePage(first, second) {
-  const runs = (await get("/runs")).filter((run) => run.points_done);
+  const runs = (await get("/runs")).filter((run) => run.points_done && run.kind === "sar");
   const title = h("h1", "Compare");
   if (runs.length < 2) return { element: [title, h("section.card", h("p.empty", "There are not yet two runs to compare."))] };
   second ??= runs.find((run) => String(run.id) !== first).id;

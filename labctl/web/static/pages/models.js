@@ -1,5 +1,5 @@
-import { get, may, post } from "../api.js";
-import { badge, button, card, field, figures, fill, h, heading, input, select, table } from "../dom.js";
+import { BASE, get, may, post } from "../api.js";
+import { badge, button, card, field, figures, fill, h, heading, input, link, select, table } from "../dom.js";
 import { SIGNALS, hertz, qf, trimmed, when } from "../format.js";
 import { axes, plotCanvas } from "../plot.js";
 
@@ -67,29 +67,44 @@ function whatIf(model) {
   signal.onchange();
   const fields = h("div.fields", field("Signal", signal), field("Frequency", frequency), field("Bandwidth", bandwidth), field("Period", period));
   return card(heading([h("h2", `What if, by model ${model.model}`), model.origins.map(badge)]), h("div.halves", h("div.stack", fields, field("ISR", isr), answer),
-    h("figure", plot, h("figcaption", "The band is the 90% interval. It is wider between the settings that were swept."))));
+    h("figure", plot, h("figcaption", "The band is the 90% interval. It is wider for a signal that was not swept."))));
 }
 
 export async function modelsPage() {
-  const [trial, list, status] = [h("div"), h("section.card"), h("span.soft")];
+  const [trial, list, networks, status] = [h("div"), h("section.card"), h("div"), h("span.soft")];
   let chosen = null;
+  const change = (label, route, body) => may("operator") && button(label, () => post(route, body).then(() => load()), ".small");
+  const state = (m) => h("span", { title: m.decision }, m.active ? h("span.badge.pass", m.pinned ? "pinned" : "active") : "–");
+  const actions = (m) => [
+    m.active ? change(m.pinned ? "Unpin" : "Pin", `/models/${m.model}/use`, { pinned: !m.pinned }) : change("Use", `/models/${m.model}/use`),
+    m.active && m.replaced && change("Roll back", `/models/${m.model}/rollback`),
+    Object.assign(link(`${BASE}/models/${m.model}/model.json`, "Export"), { download: `model-${m.model}.json` }),
+  ];
   async function load(wanted = chosen) {
-    const models = (await get("/models")).reverse();
-    const model = models.find((other) => other.model === wanted) ?? models[0];
+    const all = (await get("/models")).reverse();
+    const models = all.filter((m) => m.kind === "sar");
+    const model = models.find((m) => m.model === wanted) ?? models.find((m) => m.pinned) ?? models.find((m) => m.active);
     if (model && model.model !== chosen) fill(trial, whatIf(model));
     [chosen, trial.hidden] = [model?.model, !model];
     const rows = models.map((m) => [
-      m.model, m.origins.map(badge), m.runs.join(", "), Object.keys(m.ranges).map((name) => SIGNALS[name]).join(", "), m.training_points,
-      m.rmse.toFixed(4), m.r2?.toFixed(4) ?? "–", when(m.created_at),
-      h("div.row", button(m === model ? "Shown" : "Try it", () => load(m.model), m === model ? ".small.chosen" : ".small")),
+      m.model, state(m), m.origins.map(badge), m.runs.join(", "), m.training_points, m.rmse.toFixed(4), m.r2?.toFixed(4) ?? "–",
+      m.unseen_frequencies?.rmse.toFixed(4) ?? "–", when(m.created_at),
+      h("div.row", button(m === model ? "Shown" : "Try it", () => load(m.model), m === model ? ".small.chosen" : ".small"), actions(m)),
     ]);
-    const header = ["Model", "Origin", "Runs", "Signals", "Points", "Test RMSE", "Test R²", "Trained", ""];
-    fill(list, table(header, rows, "There is no model yet. One is trained when a run finishes."));
+    const header = ["Model", "State", "Origin", "Runs", "Points", "Test RMSE", "Test R²", "Unseen RMSE", "Trained", ""];
+    fill(list, table(header, rows, "There is no model of Qf yet. One is trained when a run finishes."));
+    const others = all.filter((m) => m.kind === "rcs").map((m) => [
+      m.model, state(m), m.origins.map(badge), m.runs.join(", "), m.sweeps, `${m.test_error_db.toFixed(2)} dB`,
+      `${m.gtd_test_error_db.toFixed(2)} dB`, when(m.created_at), h("div.row", actions(m)),
+    ]);
+    const columns = ["Model", "State", "Origin", "Runs", "Sweeps", "Back-test error", "Centres alone", "Trained", ""];
+    fill(networks, card("Networks that extrapolate RCS", table(columns, others))).hidden = !others.length;
   }
   await load();
   return {
-    element: [heading(h("h1", "Models"), status, may("operator") && button("Train on the latest runs", () => post("/trainings"))), trial, list],
+    element: [heading(h("h1", "Models"), status, may("operator") && button("Train on the latest runs", () => post("/trainings"))), trial, list, networks],
     async onEvent({ subject, kind, message }) {
+      if (subject === "model") await load();
       if (subject !== "training") return;
       fill(status, kind === "finished" ? "" : `Training ${kind}${message && `: ${message}`}`);
       if (kind === "finished") await load(null);

@@ -1,13 +1,14 @@
 import { BASE, get } from "../api.js";
 import { badge, card, complain, facts, fill, h, link, table } from "../dom.js";
-import { hertz, when } from "../format.js";
+import { hertz, trimmed, when } from "../format.js";
 import { runView } from "../run_view.js";
 import { thresholdsCard } from "../threshold_plot.js";
 
 const REDRAW_MS = 1000;
 
 function setUp(run) {
-  const { scene, radar, planner, echo_level: echoDbm } = run.campaign;
+  const { scene, radar, planner, echo_level: echoDbm, vna, background } = run.campaign;
+  const { sphere, gate } = run.campaign.processing ?? run.campaign;
   return facts([
     ["Operator", run.operator || "–"],
     ["Started", when(run.started_at)],
@@ -15,8 +16,12 @@ function setUp(run) {
     scene && ["Scene", scene],
     echoDbm !== undefined && ["Echo level", `${echoDbm} dBm`],
     planner && ["Planner", planner],
-    run.origin === "imported" ? ["Carrier", hertz(radar.carrier)] : ["Radar profile", `${hertz(radar.carrier)}, ${hertz(radar.bandwidth)} chirp`],
-    ["Scoring profile", run.scoring_profile],
+    radar && (run.origin === "imported" ? ["Carrier", hertz(radar.carrier)] : ["Radar profile", `${hertz(radar.carrier)}, ${hertz(radar.bandwidth)} chirp`]),
+    radar && ["Scoring profile", run.scoring_profile],
+    vna && ["Sweep", `${vna.trace}, ${vna.points} points at ${vna.power} dBm`],
+    background && ["Background", vna ? link(`#/runs/${background}`, `Run ${background}`) : background],
+    sphere && ["Calibration sphere", `${trimmed(sphere.diameter * 1000)} mm`],
+    gate && ["Gate", `${gate[0]} to ${gate[1]} m`],
     ...Object.entries(run.provenance?.instruments ?? {}).map(([role, { model, serial, firmware }]) => [
       role[0].toUpperCase() + role.slice(1),
       [model, h("span.soft", ` · serial ${serial}, firmware ${firmware}`)],
@@ -30,7 +35,7 @@ function files(run) {
     ["csv", "xlsx", "parquet", "mat"].map((form) => file(`export.${form}`, form === "parquet" ? "Parquet" : form.toUpperCase())),
     run.provenance?.bench && file("scpi.log", "SCPI log"),
     file("junit.xml", "JUnit"),
-    link(`#/compare/${run.id}`, "Compare", ".button"),
+    run.kind === "sar" && link(`#/compare/${run.id}`, "Compare", ".button"),
   );
 }
 
@@ -59,7 +64,7 @@ export async function runPage(runId) {
     const counts = facts(Object.entries(outcomes).map(([key, name]) => [name, run.outcomes[key]]));
     fill(details,
       limits && card("Limits", table(["Limit", "Verdict", "Points", "Why"], limits)),
-      h("div.halves", card("Set-up", setUp(run)), h("div.stack", card("Download", files(run)), run.status !== "running" && card("Outcomes", counts))),
+      h("div.halves", card("Set-up", setUp(run)), h("div.stack", card("Download", files(run)), run.kind === "sar" && run.status !== "running" && card("Outcomes", counts))),
     );
   }
   await load(view.detail);

@@ -12,11 +12,11 @@ export async function runsPage() {
     const runs = await get(`/runs?limit=${limit}`);
     counts = new Map(runs.map((run) => [run.id, h("span", count(run))]));
     const rows = runs.map((run) => [
-      run.id, link(`#/runs/${run.id}`, run.name), badge(run.status), badge(run.verdict), counts.get(run.id),
+      run.id, link(`#/runs/${run.id}`, run.name), run.kind.toUpperCase(), badge(run.status), badge(run.verdict), counts.get(run.id),
       qf(run.clean_qf), run.origin, run.operator, when(run.created_at),
     ]);
     fill(list,
-      table(["Run", "Name", "Status", "Verdict", "Points", "Clean Qf", "Origin", "Operator", "Created"], rows, "There are no runs yet."),
+      table(["Run", "Name", "Kind", "Status", "Verdict", "Points", "Clean Qf", "Origin", "Operator", "Created"], rows, "There are no runs yet."),
       runs.length === limit && limit < 10000 && h("div", button("Show older", () => ((limit = Math.min(10000, 3 * limit)), load()))),
     );
   }

@@ -1,0 +1,1 @@
+"""What is done with the sweeps of RCS runs."""

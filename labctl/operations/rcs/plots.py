@@ -1,0 +1,86 @@
+"""Which plots a sweep or a run has, and what goes into each."""
+
+import functools
+from collections import defaultdict
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from labctl.campaigns.rcs.points import sweep_of
+from labctl.domain.errors import NotFoundError
+from labctl.domain.rcs_records import RcsPoint
+from labctl.domain.rcs_requests import ExtrapolationRequest, Method, Plot
+from labctl.domain.records import RunDetail
+from labctl.operations.rcs import figures
+from labctl.operations.rcs.extrapolating import extrapolated
+from labctl.operations.rcs.results import named
+from labctl.operations.rcs.trainer import usable_points
+from labctl.operations.report.figures import spread
+from labctl.rcs.backtest import split
+from labctl.rcs.centres import fit_centres
+from labctl.rcs.extrapolation import extrapolate
+from labctl.rcs.levels import level_db
+from labctl.rcs.network import Network, train
+from labctl.rcs.sweep import Reals, Sweep
+from labctl.store.points import StoredPoint
+from labctl.store.store import Store
+
+_MOST_CURVES, _NETWORK_SWEEPS = 6, 40
+
+
+def sweep_plot(store: Store, run: RunDetail, point: StoredPoint, plot: Plot, request: ExtrapolationRequest) -> Axes:
+    if plot == "extrapolation":
+        return figures.extrapolation(sweep_of(store, point), extrapolated(store, run, point, request))
+    with named(store, run, point) as sweep:
+        if plot == "level" and sweep.along != "frequency":
+            cut = getattr(sweep, f"{sweep.along}_deg"), level_db(sweep.value)
+            return figures.polar({sweep.polarization: cut}, sweep.along, sweep.calibrated)
+        if plot == "level" and "problem" in point.observed:
+            return figures.level(sweep, None)
+        sweep, centre_m = replace(sweep, frequency_hz=sweep.even_frequencies_hz()), point.observed.get("centre_m", 0.0)
+        if plot in ("backtest", "errors"):
+            draw = figures.backtest if plot == "backtest" else figures.backtest_errors
+            return draw(sweep, _backtests(store, run.id, run.points_done, point.index))
+        model = fit_centres(sweep.frequency_hz, sweep.value, centre_m)
+        return figures.level(sweep, model) if plot == "level" else figures.profile(sweep, model, centre_m)
+
+
+def aspect_plot(points: list[RcsPoint]) -> Axes:
+    """The mean level of each sweep, against whichever angle takes more values."""
+    counts = {
+        name: len({getattr(p, name) for p in points if p.along == "frequency"} - {None})
+        for name in ("phi_deg", "theta_deg")
+    }
+    if counts[along := max(counts, key=lambda name: counts[name])] < 2:
+        raise NotFoundError("the run has no sweeps at several aspects")
+    [other] = counts.keys() - {along}
+    curves = defaultdict(list)
+    for point in points:
+        if point.along == "frequency" and (angle_deg := getattr(point, along)) is not None:
+            fixed = f" {other[:-4]} {getattr(point, other) or 0:g}°" if counts[other] > 1 else ""
+            curves[(point.polarization + fixed).strip()].append((angle_deg, point.mean_db))
+    cuts = {label: tuple(np.transpose(sorted(curves[label]))) for label in spread(list(curves), _MOST_CURVES)}
+    return figures.polar(cuts, along[:-4], all(point.calibrated for point in points))
+
+
+@functools.lru_cache(8)
+def _backtests(store: Store, run_id: int, points_done: int, index: int) -> dict[str, Reals]:
+    """The last third by each method, none of which has seen any sweep's last third."""
+    known = _known(sweep := sweep_of(store, store.points.get(run_id, index)))
+    new = len(sweep.value) - len(known.value)
+    fraction, network = new / (len(known.value) - 1), _blind_network(store, run_id, points_done)
+    return {
+        m: extrapolate(known.frequency_hz, known.value, fraction, m, network).rcs_db for m in get_args(Method)[::-1]
+    }
+
+
+@functools.lru_cache(4)
+def _blind_network(store: Store, run_id: int, points_done: int) -> Network:
+    return train([_known(sweep_of(store, point)) for point in usable_points(store, [run_id])[:_NETWORK_SWEEPS]])
+
+
+def _known(sweep: Sweep) -> Sweep:
+    test, _ = split(sweep.even_frequencies_hz(), sweep.value, sweep.backtest_value)
+    return Sweep.at_aspect(test.frequency_hz, test.value)

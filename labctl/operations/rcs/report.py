@@ -1,0 +1,55 @@
+"""Gathers what an RCS run's report shows."""
+
+import contextlib
+
+from labctl.domain.errors import InputError, NotFoundError
+from labctl.domain.rcs_requests import ExtrapolationRequest, Plot
+from labctl.domain.records import RunDetail
+from labctl.operations.rcs import figures, results
+from labctl.operations.rcs.extrapolating import extrapolated
+from labctl.operations.rcs.listing import rcs_point
+from labctl.operations.rcs.plots import aspect_plot, sweep_plot
+from labctl.operations.report import deviations
+from labctl.operations.report.figures import spread
+from labctl.operations.report.templates import fill, plot
+from labctl.store.points import StoredPoint
+from labctl.store.store import Store
+
+_DRAWN, _LISTED, _CENTRES_LISTED = 3, 60, 10
+_CAPTIONS: dict[Plot, str] = {
+    "level": "The sweep",
+    "profile": "Its range profile",
+    "backtest": "The last third, predicted from the first two",
+    "errors": "The errors of that back-test",
+}
+
+
+def render_report(store: Store, run_id: int) -> str:
+    run, stored = store.runs.detail(run_id), list(store.points.stored(run_id))
+    points, aspects, model_id = [rcs_point(point, run) for point in stored], None, store.models.latest_of_run(run.id)
+    with contextlib.suppress(NotFoundError):
+        aspects = plot(aspect_plot(points))
+    cuts_alone = all("problem" in point.observed for point in stored)
+    return fill(
+        "rcs/report.html",
+        run=run,
+        points=points,
+        listed=spread(points, _LISTED),
+        aspects=aspects,
+        drawn=[_sweep(store, run, point) for point in spread(stored, _DRAWN * (4 if cuts_alone else 1))],
+        centres_listed=_CENTRES_LISTED,
+        model=store.models.network(model_id)[0] if model_id else None,
+        breaks=deviations.breaks(store, run),
+        faults=deviations.retried_faults(store, run.id),
+    )
+
+
+def _sweep(store: Store, run: RunDetail, point: StoredPoint) -> dict[str, object]:
+    plots, found, request = {}, None, ExtrapolationRequest()
+    for name, caption in _CAPTIONS.items():
+        with contextlib.suppress(InputError):  # the table of sweeps says why one cannot be fitted
+            plots[caption] = plot(sweep_plot(store, run, point, name, request))
+    with contextlib.suppress(InputError), results.named(store, run, point) as sweep:
+        found = extrapolated(store, run, point, request)
+        plots["Extrapolated by half its band"] = plot(figures.extrapolation(sweep, found))
+    return {"point": results.centres(store, run, point, None), "plots": plots, "extrapolated": found}

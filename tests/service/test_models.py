@@ -1,0 +1,152 @@
+"""Result tables in, and the models that come of them."""
+
+import itertools
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import xgboost
+
+from labctl.api.server import daemon
+from labctl.client import Client
+from labctl.domain.errors import ConflictError, InputError
+from labctl.domain.requests import Query, TrainingRequest
+from labctl.home import Home
+from tests.rig import labctl
+
+HEADER = "I,delta_f (MHz),overlap (MHz),ISR,Qf"
+QUERY = Query(signal="cw", frequency_hz=9.05e9, isr_db=12)
+
+
+def truth(code, delta_f_mhz, isr_db):
+    return round(1 / (1 + np.exp((isr_db - 15 - 3 * code - (delta_f_mhz / 200) ** 2) / 5)), 4)
+
+
+def rows(levels):
+    settings = itertools.product((0, 1), range(-400, 401, 100), levels)
+    return [(code, mhz, 100 * code, isr, truth(code, mhz, isr)) for code, mhz, isr in settings]
+
+
+def table(folder, lines, header=HEADER, name="results.csv"):
+    (folder / name).write_text("\n".join([header, *(",".join(map(str, line)) for line in lines)]))
+    return folder / name
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    with daemon(home := Home.at(tmp_path_factory.mktemp("models")), None, "127.0.0.1", 0):
+        yield home
+
+
+@pytest.fixture(scope="module")
+def client(home):
+    with Client.find(home) as client:
+        yield client
+
+
+def imported(client, path, **options):
+    return client.wait(client.import_results(path, retrain=False, **options))
+
+
+def trained(client, *runs, **options):
+    request = TrainingRequest(runs=[run.id for run in runs], population=3, iterations=1, **options)
+    return client.model(client.wait(client.train(request)).model)
+
+
+def test_the_same_rows_are_one_run_however_they_were_saved(client, tmp_path):
+    run = imported(client, table(tmp_path, lines := rows([0, 7.5])))
+    points = client.points(run.id)
+    assert [(p.delta_f_hz / 1e6, p.overlap_hz / 1e6, p.isr_db, p.qf) for p in points] == [line[1:] for line in lines]
+    assert (points[0].signal, points[-1].signal, points[0].frequency_hz) == ("cw", "noise", 8.6e9)
+    german = ["Messung 3", "", "Signal;Δf [GHz];Overlap [MHz];ISR [dB];Qf (%)"]
+    german += [f"{['CW', 'Noise'][c]};{f / 1e3};{o};{i};{q * 100:.2f}".replace(".", ",") for c, f, o, i, q in lines]
+    (tmp_path / "german.csv").write_text("\r\n".join(german), "utf-8-sig")
+    book = openpyxl.Workbook()
+    for line in [["Results"], [], HEADER.split(","), *lines[::-1]]:
+        book.active.append(line)
+    book.save(tmp_path / "book.xlsx")
+    client.save_export(run.id, tmp_path / "export.csv")
+    headless = table(tmp_path, lines, "", "bare.csv")
+    again = [imported(client, tmp_path / name) for name in ("german.csv", "book.xlsx", "export.csv")]
+    again.append(imported(client, headless, columns=HEADER.split(",")))
+    assert [other.id for other in again] == [run.id] * 4
+    assert len(client.points(run.id)) == len(lines)
+
+
+def test_the_three_metrics_give_qf(client, tmp_path):
+    path = table(
+        tmp_path,
+        [("cw", "9 GHz", 3, 0.9, 0.6, 22.5, "a", "b")],
+        "signal,frequency,isr_db,PCC,SSIM,PSNR (dB),Note,Remarks",
+    )
+    [point] = client.points((run := imported(client, path)).id)
+    assert (point.qf, run.scoring_profile, point.note) == (pytest.approx((0.9 + 0.6 + 0.5) / 3), "default", "a; b")
+    failed = client.wait(client.train(TrainingRequest(runs=[run.id])))
+    assert "at least 20 different settings" in failed.message
+    assert client.run(run.id).status == "finished"
+
+
+@pytest.mark.parametrize(
+    ("header", "last", "message"),
+    [
+        (HEADER, (0, 0, 0, 5, 45), r"line 3: qf: 45 is not within 0 to 1; if it is a percentage"),
+        (HEADER, (0, 0, 0, 5, ""), "line 3: qf: is empty"),
+        (HEADER, (7, 0, 0, 5, 0.5), "line 3: signal"),
+        (HEADER, (1, 0, 5000, 5, 0.5), "line 3: overlap"),
+        ("I,delta_f,overlap (MHz),ISR,Qf", (0, 100, 0, 5, 0.5), "delta_f: 100 has no unit"),
+        ("I,delta_f (MHz),overlap (MHz),ISR,score", (0, 0, 0, 5, 0.5), "has no column qf"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(client, tmp_path, header, last, message):
+    before = len(client.runs())
+    with pytest.raises(InputError, match=message):
+        client.import_results(table(tmp_path, [(0, 0, 0, 0, 0.9), last], header))
+    assert len(client.runs()) == before
+
+
+def test_only_a_model_that_is_no_worse_takes_over_unless_one_is_pinned(client, tmp_path):
+    sparse = imported(client, table(tmp_path, rows([0, 30])), serial="A")
+    dense = imported(client, table(tmp_path, rows(range(2, 40, 5))), serial="A")
+    first, better = trained(client, sparse), trained(client, sparse, dense)
+    assert (first.active, better.active, better.replaced) == (True, True, first.model)
+    worse = trained(client, sparse, dense, paper=True)
+    assert not worse.active and "did not become active" in worse.decision
+    [prediction] = client.predict([QUERY])
+    assert (prediction.model, prediction.model_origin) == (better.model, "imported")
+    assert prediction.qf_predicted == pytest.approx(truth(0, 50, 12), abs=0.01)
+    assert client.roll_back(better.model).model == client.predict([QUERY])[0].model == first.model
+    with pytest.raises(ConflictError, match="replaced no other"):
+        client.roll_back(first.model)
+    client.use_model(first.model, pinned=True)
+    assert f"model {first.model} is pinned" in trained(client, sparse, dense).decision
+    assert client.predict([QUERY])[0].model == first.model
+    client.use_model(better.model)
+    other_unit = imported(client, table(tmp_path, rows([0, 30])), serial="B")
+    with pytest.raises(InputError, match="are not alike"):
+        trained(client, sparse, other_unit)
+    assert trained(client, other_unit).active and client.model(better.model).active
+
+
+def test_the_commands_train_flag_refuse_export_and_compare(client, home, tmp_path):
+    run = imported(client, path := table(tmp_path, rows(range(0, 40, 8))), serial="C")
+    quick = "--run", run.id, "--population", 3, "--iterations", 1
+    model = labctl(home.path, "train", *quick)
+    assert model["rmse"] < 0.01 < model["r2"] and model["unseen_frequencies"]["rmse"] < 0.02
+    inside, outside = client.predict([QUERY, QUERY.model_copy(update={"isr_db": 60})], model["model"])
+    assert (inside.extrapolated, outside.extrapolated) == (False, True)
+    with pytest.raises(InputError, match="never lfm"):
+        client.predict([Query(signal="lfm", frequency_hz=9e9, bandwidth_hz=3e8, isr_db=0)], model["model"])
+
+    labctl(home.path, "model", "export", model["model"], "-o", tmp_path / "model.json")
+    labctl(home.path, "predict", "--table", path, "-o", tmp_path / "out.csv", "--features", "--model", model["model"])
+    frame, booster = pd.read_csv(tmp_path / "out.csv"), xgboost.Booster(model_file=tmp_path / "model.json")
+    features = frame.filter(like="feature:").rename(columns=lambda name: name.removeprefix("feature:"))
+    by_xgboost = (features.physical_qf + booster.inplace_predict(features)).clip(0, 1)
+    assert by_xgboost.tolist() == pytest.approx(frame.qf_predicted.tolist(), abs=1e-6)
+
+    found = labctl(home.path, "compare", *quick, "-o", tmp_path / "comparison.html")
+    rmse = {algorithm["name"]: algorithm["rmse"] for algorithm in found["algorithms"]}
+    assert {*rmse, *found["left_out"]} == {"DNN", "LSTM", "SVR", "XGBoost", "NRBO-XGBoost"}
+    assert min(rmse.values()) == rmse["NRBO-XGBoost"] == model["rmse"]
+    assert (tmp_path / "comparison.html").read_text("utf-8").count("<img") == 9 + len(rmse)
