@@ -84,6 +84,7 @@ class Trainer:
 
     def predictor(self, position: Vector, trial: Trial, rows: Rows) -> Predictor:
         """From these rows; but the paper keeps the model of its best fold."""
+        trial = trial if self._request.paper else tuning.unless_useless(self.folds, trial)
         best = self.folds[int(np.argmin([np.mean(errors**2) for errors in trial.errors]))]
         learner = best.learner if self._request.paper else self.learner(rows)
         scaled = np.concatenate([e / fold.prepared.spread for e, fold in zip(trial.errors, self.folds, strict=True)])

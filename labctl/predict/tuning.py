@@ -19,6 +19,7 @@ PAPER_TREES = 100
 _MAX_TREES, _STRIDE = 600, 15  # the error is looked at after each stride of trees
 _HOPE = 6  # a candidate is dropped if this many more strides like its last would not be enough
 _LEAST_GAIN = 0.001
+_SURE = 2  # standard errors
 # Table 3's hyperparameters: the lowest value, the default at the centre of the search, and the highest.
 SEARCH_SPACE = {
     "learning_rate": (0.03, 0.15, 0.5),
@@ -103,3 +104,12 @@ def cross_validate(
         if gain <= _LEAST_GAIN * rmse or rmse - _HOPE * gain > to_beat:
             break
     return best
+
+
+def unless_useless(folds: Sequence[Fold], trial: Trial) -> Trial:
+    """No trees, where their gain over the physical part may be the search's luck. They would only add noise."""
+    bare = [np.asarray(fold.prepared.base - fold.qf) for fold in folds]
+    gains = np.concatenate(bare) ** 2 - np.concatenate(trial.errors) ** 2
+    if gains.mean() > _SURE * gains.std() / math.sqrt(len(gains)):
+        return trial
+    return Trial(float(np.sqrt(np.mean(np.concatenate(bare) ** 2))), 0, bare)
