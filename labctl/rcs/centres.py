@@ -124,10 +124,10 @@ class _Search:
         if free and self._crowding(free.turns, free.weight, free.inverse) is None:
             return free
         self.crowding_allowed = False
-        spaced = self._fit_from(turns)
         if free and np.abs(free.inverse.diagonal()).max() < _MOST_INFLATION and self._leaves_only_noise(free):
+            spaced = self._rounded(self._refine(free, types=True))
             return min(spaced, free, key=lambda fit: fit.loss + self._price(free) * len(fit.turns))
-        return spaced
+        return self._fit_from(turns)
 
     def _leaves_only_noise(self, fit: _Fit) -> bool:
         power = np.abs(fft.fft(fit.residual * np.hanning(self.size))) ** 2
@@ -158,6 +158,10 @@ class _Search:
             if fit.loss - grown.loss < self._price(grown) * max(1, len(grown.turns) - len(fit.turns)):
                 break
             fit = grown
+        return self._rounded(fit)
+
+    def _rounded(self, fit: _Fit) -> _Fit:
+        """With the types of Table 1."""
         return self._refine(self._solve(fit.turns, np.round(2 * fit.alpha) / 2), types=False)
 
     def _profile(self, value: Echo) -> Reals:
