@@ -49,34 +49,32 @@ def train(sweeps: Sequence[Sweep], seed: int = 0) -> Network:
     usable, cause = [], "none was given"
     for sweep in sweeps:
         try:
-            usable.append((checked_frequencies_hz(sweep, FEWEST_POINTS), sweep.value))
+            usable.append((checked_frequencies_hz(sweep, FEWEST_POINTS), sweep))
         except InputError as error:
             cause = str(error)
     if not usable:
         raise InputError(f"there is no sweep to train on: {cause}")
     generator = np.random.default_rng(seed)
-    most = int(np.clip(_MOST_POINTS // max(len(value) for _, value in usable), 3, _MOST_TESTS))
+    most = int(np.clip(_MOST_POINTS // max(len(hz) for hz, _ in usable), 3, _MOST_TESTS))
     order, tables = generator.permutation(len(usable)), []
     for index in range(min(most, max(len(usable), _FEWEST_TESTS))):
-        frequency_hz, value = usable[order[index % len(usable)]]
+        frequency_hz, sweep = usable[order[index % len(usable)]]
+        value, whole = sweep.value, index < len(usable)
         # From a few whole sweeps the network would only learn their answers by heart, so sub-bands make up the number.
-        size = len(value) if index < len(usable) else max(FEWEST_POINTS, int(len(value) * generator.uniform(0.5, 1)))
+        size = len(value) if whole else max(FEWEST_POINTS, int(len(value) * generator.uniform(0.5, 1)))
         band = slice(start := generator.integers(len(value) - size + 1), start + size)
-        test, answer = split(frequency_hz[band], value[band])
+        test, answer = split(frequency_hz[band], value[band], sweep.backtest_value if whole else None)
         inputs, trend_db = _inputs(test)
         table = np.column_stack([inputs, (level_db(answer) - trend_db) / _UNIT_DB])
         tables.append(generator.permutation(table)[:_SAMPLES])
-    # 70%, 15% and 15% of the back-tests: single samples drawn at random would each have near copies in training.
+    # Whole back-tests are held out: single samples drawn at random would each have near copies in training.
     tables, held = [tables[index] for index in generator.permutation(len(tables))], max(1, round(0.15 * len(tables)))
-    tested, validation, training = map(np.vstack, (tables[:held], tables[held : 2 * held], tables[2 * held :]))
-    weights = perceptron.fit(_samples(training), _samples(validation), generator)
+    tested, training = np.vstack(tables[:held]), np.vstack(tables[held:])
+    # A sample that is exactly zero must not outweigh all the others.
+    weights = perceptron.fit(training[:, :-1], training[:, -1].clip(-5, 5), generator)
     errors = tested[:, -1] - perceptron.output(weights, tested[:, :-1]), tested[:, -1]
     test_db, gtd_db = (_UNIT_DB * float(np.abs(error).mean()) for error in errors)
     return Network(tuple(weights.tolist()), min(len(usable), most), sum(map(len, tables)), test_db, gtd_db)
-
-
-def _samples(table: Reals) -> perceptron.Samples:
-    return table[:, :-1], table[:, -1].clip(-5, 5)  # a sample that is exactly zero must not outweigh all the others
 
 
 def _inputs(task: Task) -> tuple[Reals, Reals]:

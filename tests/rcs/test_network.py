@@ -29,7 +29,7 @@ def test_the_perceptron_learns_a_function_through_its_noise():
     inputs = rng.uniform(-2, 2, (900, 2))
     truth = np.sin(2 * inputs[:, 0]) * inputs[:, 1]
     targets = truth + rng.normal(0, 0.2, 900)
-    weights = perceptron.fit((inputs[:500], targets[:500]), (inputs[500:700], targets[500:700]), rng)
+    weights = perceptron.fit(inputs[:700], targets[:700], rng)
     assert np.std(perceptron.output(weights, inputs[700:]) - truth[700:]) < 0.1
 
 
