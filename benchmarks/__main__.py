@@ -2,13 +2,17 @@
 
 import argparse
 import json
+import os
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import (
     commands,
     faults,
+    features,
     kills,
+    lab,
     load,
     memory,
     planners,
@@ -18,6 +22,7 @@ from benchmarks import (
     repeatability,
     routes,
     runner,
+    scale,
     scoring,
     solver,
     transport,
@@ -26,7 +31,10 @@ from benchmarks import (
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
 parser.add_argument("only", nargs="*", help="the groups to run, as named in this file; by default all")
+parser.add_argument("--postgresql", metavar="URL", help="an empty database, for the group lab")
 options = parser.parse_args()
+for variable in ("DATABASE_URL", "ARTEFACTS", "DASK"):  # never the user's own
+    os.environ.pop(f"LABCTL_{variable}", None)
 
 BENCHMARKS = {
     "point": lambda folder: point.measure(folder, options.baseline),
@@ -41,6 +49,9 @@ BENCHMARKS = {
     "rcs": rcs.measure,
     "solver": solver.measure,
     "ship": solver.measure_paper,
+    "features": features.measure,
+    "scale": scale.measure,
+    "lab": lambda folder: lab.measure(folder, options.postgresql),
     "runner": runner.measure,
     "routes": routes.measure,
     "faults": faults.measure,
@@ -51,6 +62,9 @@ figures: dict[str, float] = {}
 for name in options.only or BENCHMARKS:
     if name == "point" and not options.baseline.is_file():
         parser.error(f"{options.baseline} does not exist; name the textbook chain with --baseline")
+    if name == "lab" and not options.postgresql:
+        print("lab is skipped, since it needs --postgresql", file=sys.stderr)
+        continue
     with tempfile.TemporaryDirectory() as scratch:
         figures |= BENCHMARKS[name](Path(scratch))
 print(json.dumps({name: float(f"{value:.3g}") for name, value in figures.items()}, indent=2))

@@ -1,10 +1,15 @@
-"""Whole commands, start-up included, on small and large inputs."""
+"""Whole commands with no daemon running, start-up included."""
 
+import functools
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import EXAMPLES, labctl, seconds
+
+_HEAVY_IMPORTS = "import xgboost, scipy.signal, fastapi"
 
 
 def measure(folder: Path) -> dict[str, float]:
@@ -24,4 +29,8 @@ def measure(folder: Path) -> dict[str, float]:
         "score": ("score", folder / "a.npy", folder / "b.npy"),
         "focus_full_block": ("focus", folder / "raw.npy", "-o", folder / "image.npy"),
     }
-    return {f"cli_{name}_s": seconds(lambda a=arguments: labctl(folder, *a)) for name, arguments in cases.items()}
+    figures = {f"cli_{name}_s": seconds(lambda a=arguments: labctl(folder, *a)) for name, arguments in cases.items()}
+    for name, arguments in (("help", ["-m", "labctl", "--help"]), ("imports", ["-c", _HEAVY_IMPORTS])):
+        run = functools.partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True)
+        figures[f"cli_{name}_s"] = seconds(run, 5)
+    return figures

@@ -38,9 +38,10 @@ def labctl(home: Path, *arguments: object) -> Any:
 
 
 @contextlib.contextmanager
-def serving(home: Path, *arguments: object) -> Iterator[tuple[subprocess.Popen[str], Any]]:
+def serving(home: Path, *arguments: object, **variables: str) -> Iterator[tuple[subprocess.Popen[str], Any]]:
     """A command that serves until it is stopped, and what it prints once it is ready."""
-    with subprocess.Popen(command(*arguments), env=environment(home), stdout=subprocess.PIPE, text=True) as process:
+    variables |= environment(home)
+    with subprocess.Popen(command(*arguments), env=variables, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
         try:
             if "error" in (ready := json.loads(process.stdout.readline())):
@@ -51,8 +52,11 @@ def serving(home: Path, *arguments: object) -> Iterator[tuple[subprocess.Popen[s
 
 
 @contextlib.contextmanager
-def daemon(home: Path, *bench: object) -> Iterator[tuple[subprocess.Popen[str], Client]]:
-    with serving(home, "serve", *bench, "--port", 0) as (process, ready), Client(ready["url"], Home(home).token()) as c:
+def daemon(home: Path, *bench: object, **variables: str) -> Iterator[tuple[subprocess.Popen[str], Client]]:
+    with (
+        serving(home, "serve", *bench, "--port", 0, **variables) as (process, ready),
+        Client(ready["url"], Home(home).token()) as c,
+    ):
         yield process, c
 
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -93,8 +94,16 @@ class Home:
 
     def token(self) -> str:
         """The daemon's bearer token, made on first use and readable by this user alone."""
+        return self._lasting(self.token_file, secrets.token_urlsafe(32))
+
+    @cached_property
+    def id(self) -> str:
+        """Tells it from the other homes that share a database."""
+        return self._lasting(self.path / "id", secrets.token_hex(4))
+
+    def _lasting(self, file: Path, fresh: str) -> str:
         with file_lock(self.path / "token.lock"):
-            self.token_file.touch(mode=0o600)
-            if not (token := self.token_file.read_text("utf-8-sig").strip()):
-                self.token_file.write_text(token := secrets.token_urlsafe(32))
-        return token
+            file.touch(mode=0o600)
+            if not (text := file.read_text("utf-8-sig").strip()):
+                file.write_text(text := fresh)
+        return text

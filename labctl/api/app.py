@@ -52,6 +52,7 @@ def create_app(service: Service, token: str) -> FastAPI:
     )
     app.openapi = functools.partial(openapi_of, app)  # type: ignore[method-assign]
     access = Access(service.store, token)
+    service.refreshers.append(access.reload)
     app.add_middleware(Guard, access=access)
     app.add_middleware(Auditing, audit=service.store.audit)
     groups: list[APIRouter] = [

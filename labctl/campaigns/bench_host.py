@@ -67,6 +67,7 @@ class BenchHost:
 
     def state(self) -> BenchState:
         return BenchState(
+            name=self.address,
             rf="live" if self._activity else "unconfirmed" if self.problems else "off",
             hold=self._store.home.hold.read(),
             alarm=self._store.home.alarm.read(),
@@ -170,7 +171,7 @@ class BenchHost:
         if self._own_simulator:
             self._simulator = Simulator()
             self.file = BenchFile.model_validate(tomllib.loads(self._simulator.read_bench_file()))
-        self.address = "sim" if self._own_simulator else self.file.address
+        self.address = self._store.lab.bench_name("sim" if self._own_simulator else self.file.address, claim=True)
         self.latch = latch_of(self._store.home, None if self._own_simulator else self.file)
         start = {"owner": self.owner, "training_owner": self._training_owner, "address": self.address}
         self._worker.start(start | {"bench": self.file.model_dump(mode="json"), "latch": [*map(str, self.latch.paths)]})

@@ -1,5 +1,6 @@
 """The main job from end to end, with nothing to set up."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ def demo(
     from labctl.domain.requests import Query
     from labctl.home import Home
 
+    os.environ.pop("LABCTL_DATABASE_URL", None)  # the lab's own
     home = Home.at(out)
     report, export = home.path / "report.html", home.path / "points.csv"
     with own_service(home, "sim") as client:

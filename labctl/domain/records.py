@@ -19,7 +19,7 @@ class Run(Record):
     kind: str
     name: str
     status: Status
-    bench: str | None  # its address, or NO_BENCH
+    bench: str | None  # its name, or NO_BENCH
     scoring_profile: str
     origin: Origin | None  # known once the instruments have been identified
     points_done: int  # those with a score
@@ -107,6 +107,7 @@ class Upload(Record):
 
 
 class BenchState(Record):
+    name: str  # as its runs and schedules have it
     rf: Literal["off", "live", "unconfirmed"]  # live while a task may switch it on
     own_simulator: bool
     resources: dict[str, str]

@@ -32,7 +32,7 @@ class Access:
         self._tokens, self._local = store.tokens, {_digest(local_token): local_caller()}
         self._schedules = store.schedules
         self._reloading = threading.Lock()
-        self._reload()
+        self.reload()
 
     def bearer(self, token: str) -> Caller | None:
         return self._callers.get(_digest(token))
@@ -46,28 +46,28 @@ class Access:
         """Returns the cookie, for a token that is known."""
         cookie = secrets.token_urlsafe(32)
         self._tokens.open_session(_digest(cookie), _digest(token), now() + SESSION_LENGTH)
-        self._reload()
+        self.reload()
         return cookie
 
     def log_out(self, cookie: str) -> None:
         self._tokens.close_session(_digest(cookie))
-        self._reload()
+        self.reload()
 
     def issue(self, request: TokenRequest) -> IssuedToken:
         secret = f"labctl_{secrets.token_urlsafe(32)}"
         token = self._tokens.add(request.name, request.role, _digest(secret))
-        self._reload()
+        self.reload()
         return IssuedToken(**token.model_dump(), token=secret)
 
     def revoke(self, name: str) -> Token:
         token = self._tokens.revoke(name)
-        self._reload()
+        self.reload()
         for schedule in self._schedules.all():
             if schedule.operator == name and schedule.enabled and schedule.next_at:
                 why = f"the token {name} was revoked"
                 self._schedules.change(schedule.id, enabled=False, why=why, last_outcome=f"disabled: {why}")
         return token
 
-    def _reload(self) -> None:
+    def reload(self) -> None:
         with self._reloading:
             self._callers, self._sessions = self._tokens.callers() | self._local, self._tokens.sessions()

@@ -21,7 +21,6 @@ from labctl.store.store import Store
 
 _DATABASE, _CLOSING = "labctl.db", "backup.json"
 _MEMBER = re.compile(r"labctl\.db|artefacts/[0-9a-f]{2}/(?P<digest>[0-9a-f]{64})(\.[a-z]+)?|logs/[\w-]+\.log")
-_HOLD = "this home was restored from a backup, so its queue and schedules may be stale"
 _CHUNK_BYTES = 2**20
 
 
@@ -35,12 +34,17 @@ def backup(store: Store) -> Generator[bytes, None, None]:
         with database.open("rb") as file:
             closing = {"labctl": __version__, "database_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
         yield from _member(_DATABASE, database)
-        for path in (*home.glob("artefacts/*/*"), *home.glob("logs/*")):
-            if _MEMBER.fullmatch(name := path.relative_to(home).as_posix()):
-                yield from _member(name, path)
+        for top, place in _places(store).items():
+            for path in place.glob("??/*" if top == "artefacts" else "*"):
+                if _MEMBER.fullmatch(name := f"{top}/{path.relative_to(place).as_posix()}"):
+                    yield from _member(name, path)
         (mark := Path(folder) / _CLOSING).write_text(json.dumps(closing))
         yield from _member(_CLOSING, mark)
     yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _places(store: Store) -> dict[str, Path]:
+    return {"artefacts": store.artefact_folder, "logs": store.log_folder}
 
 
 def _member(name: str, path: Path) -> Iterator[bytes]:
@@ -64,11 +68,11 @@ def restore(home: Home, archive: Path) -> Store:
     with lock, tempfile.TemporaryDirectory(dir=home.path, suffix=".partial") as folder:
         check_empty((store := Store(home)).engine)
         try:
-            _unpack(archive, home.path, database := Path(folder) / _DATABASE)
+            _unpack(archive, _places(store), database := Path(folder) / _DATABASE)
         except (tarfile.TarError, EOFError, ValueError, KeyError) as error:
             raise InputError(f"{archive.name}: is not a whole labctl backup ({error})") from None
         source = open_database(database)
-        home.hold.write(_HOLD)
+        store.lab.mark_restored()
         copy_database(source, store.engine)
         source.dispose()
     for jobs in (store.runs, store.trainings):
@@ -76,7 +80,7 @@ def restore(home: Home, archive: Path) -> Store:
     return store
 
 
-def _unpack(archive: Path, home: Path, database: Path) -> None:
+def _unpack(archive: Path, places: dict[str, Path], database: Path) -> None:
     """Raises ValueError for anything missing, damaged or foreign."""
     database_digest = None
     with tarfile.open(archive, "r|*") as tar:
@@ -88,7 +92,8 @@ def _unpack(archive: Path, home: Path, database: Path) -> None:
                 if json.loads(content.read(_CHUNK_BYTES))["database_sha256"] != database_digest:
                     raise ValueError("its database is damaged")
                 return
-            target = database if info.name == _DATABASE else home / info.name
+            top, _, rest = info.name.partition("/")
+            target = database if info.name == _DATABASE else places[top] / rest
             with scratch_file(target.parent) as scratch, scratch.open("w+b") as file:
                 shutil.copyfileobj(content, file, _CHUNK_BYTES)
                 file.seek(0)

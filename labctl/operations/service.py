@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +10,7 @@ from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import NO_BENCH, Live, Run, Schedule, StopResult, Training
+from labctl.domain.records import NO_BENCH, Event, Live, Run, Schedule, StopResult, Training
 from labctl.domain.requests import BenchClaim, ResumeRequest, TrainingRequest
 from labctl.domain.states import Status
 from labctl.home import Home, Notice
@@ -45,7 +46,7 @@ class Service:
     def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: "WebhookTarget | None" = None) -> None:
         """Only a daemon fires schedules and takes work that others have queued. Any other does its own job alone."""
         self.store, self._daemon, self.closing = Store(home), daemon, False
-        self._owner = Owner(home.path / "owners")
+        self._owner = Owner(self.store)
         self._queue_for = None if daemon else self._owner.id
         self._interrupt_orphans()
         if daemon:
@@ -56,13 +57,16 @@ class Service:
         if webhook:
             from labctl.operations.webhook import Webhook
 
-            self._chores.append(Dispatcher(Webhook(self.store, webhook).step))
+            self._chores.append(Dispatcher(Webhook(self.store, webhook, self._tells_of).step))
         self.bench: BenchHost | None = None
         if bench:
             from labctl.campaigns import bench_host
 
             self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._wake)
-        if self.bench and daemon:
+        self.refreshers: list[Callable[[], None]] = [self._interrupt_orphans]
+        if daemon and self.store.lab.shared:
+            self._chores.append(Dispatcher(self._refresh))
+        elif self.bench and daemon:
             self._warn_of_stranded(self.bench.address)
         self.feed = Feed(self.store, self.live)
         for dispatcher in (self._compute, *self._chores):
@@ -83,7 +87,26 @@ class Service:
         self.store.engine.dispose()
 
     def live(self) -> Live:
-        return Live(bench=self.bench.state() if self.bench else None, runs=self.store.runs.queue())
+        """In a shared lab, the other benches' runs are left out."""
+        runs = [run for run in self.store.runs.queue() if run.bench == NO_BENCH or self._is_here(run.bench)]
+        return Live(bench=self.bench.state() if self.bench else None, runs=runs)
+
+    def _is_here(self, bench: str | None) -> bool:
+        return not self.store.lab.shared or bool(self.bench and bench == self.bench.address)
+
+    def _tells_of(self, event: Event) -> bool:
+        """In a shared lab, each event is for one daemon's webhook."""
+        if event.subject == "schedule":
+            benches = {schedule.id: schedule.bench for schedule in self.store.schedules.all()}
+            return self._is_here(benches.get(event.subject_id))
+        runs = self.store.runs
+        return self._is_here(runs.get(event.subject_id).bench) or runs.owner(event.subject_id) == self._owner.id
+
+    def _refresh(self) -> bool:
+        """Catch up with what the lab's other daemons have done."""
+        for refresh in self.refreshers:
+            refresh()
+        return False
 
     def post(self, notice: Notice, text: str | None) -> None:
         """Set or end a hold or an alarm."""
@@ -103,6 +126,8 @@ class Service:
 
     def resume(self, run_id: int, request: ResumeRequest) -> Run:
         if (run := self.store.runs.get(run_id)).bench != NO_BENCH:
+            if self.store.lab.is_anothers(run.bench):
+                raise ConflictError(f"run {run_id} is for another bench; resume it through that bench's daemon")
             return self.control(request).resume(run_id, request.skip)
         if run.status == Status.FINISHED or request.skip:
             raise ConflictError(
@@ -127,7 +152,7 @@ class Service:
         from labctl.bench.bench_file import BenchFile
 
         if self.bench is None and isinstance(claim.bench, dict):
-            return (file := BenchFile.parse(claim.bench, "bench file")), file.address
+            return (file := BenchFile.parse(claim.bench, "bench file")), self.store.lab.bench_name(file.address)
         return (host := self.host(claim)).file, host.address
 
     def control(self, claim: BenchClaim | None = None) -> "RunControl":
@@ -145,7 +170,7 @@ class Service:
             runs.end_waiting(run_id, Status.CANCELLED if run.manual or run.bench == NO_BENCH else status)
         while (run := runs.get(run_id)).status.active and time.monotonic() < deadline:
             if runs.owner(run_id) != self._owner.id:
-                raise ConflictError(f"run {run_id} belongs to another labctl command; press Ctrl-C there")
+                raise ConflictError(f"run {run_id} belongs to another labctl command or daemon; end it there")
             if (computing := self._computing) and computing.job == ("import", run_id):
                 computing.cancelled = True
                 computing.child.process.kill()

@@ -5,6 +5,7 @@ import hmac
 import json
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import httpx
@@ -14,7 +15,6 @@ from labctl.domain.records import Event
 from labctl.domain.states import Status
 from labctl.store.store import Store
 
-_READER = "webhook"
 _TOLD = {
     "run": (Status.FINISHED, Status.FAILED, Status.INTERRUPTED, Status.STOPPED),
     "schedule": ("missed", "skipped"),
@@ -39,22 +39,23 @@ class WebhookTarget:
 
 
 class Webhook:
-    def __init__(self, store: Store, target: WebhookTarget) -> None:
-        self._store, self._target = store, target
-        self._cursor, self._failures, self._retry_at = store.events.cursor(_READER), 0, 0.0
+    def __init__(self, store: Store, target: WebhookTarget, tells_of: Callable[[Event], bool]) -> None:
+        self._store, self._target, self._tells_of = store, target, tells_of
+        self._reader = f"webhook {store.home.id}" if store.lab.shared else "webhook"
+        self._cursor, self._failures, self._retry_at = store.events.cursor(self._reader), 0, 0.0
 
     def step(self) -> bool:
         """Deliver the next event, and say whether to go straight on."""
         if time.monotonic() < self._retry_at or not (events := self._store.events.after(self._cursor)):
             return False
-        event = next((event for event in events if event.kind in _TOLD.get(event.subject, ())), None)
+        event = next((e for e in events if e.kind in _TOLD.get(e.subject, ()) and self._tells_of(e)), None)
         if event and (problem := self._deliver(event)):
             if self._failures < len(_RETRY_AFTER_S):
                 self._retry_at, self._failures = time.monotonic() + _RETRY_AFTER_S[self._failures], self._failures + 1
                 return False
             _log.error("the webhook was not told of event %s: %s", event.id, problem)
         self._cursor, self._failures = (event or events[-1]).id, 0
-        self._store.events.advance(_READER, self._cursor)
+        self._store.events.advance(self._reader, self._cursor)
         return True
 
     def _deliver(self, event: Event) -> str | None:

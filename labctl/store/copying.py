@@ -6,14 +6,14 @@ from labctl.domain.errors import ConflictError
 from labctl.store.tables import metadata
 
 _ROWS_AT_ONCE = 5000
-_LEFT_OUT = ("sessions",)
+_LEFT_OUT = ("sessions", "lab")
 
 
 def check_empty(engine: Engine) -> None:
     with engine.connect() as connection:
         for table in metadata.sorted_tables:
             if table.name not in _LEFT_OUT and connection.execute(select(table).limit(1)).first():
-                raise ConflictError(f"the database already holds {table.name}; restore into an empty LABCTL_HOME")
+                raise ConflictError(f"the database already holds {table.name}; restore into an empty one")
 
 
 def copy_database(source: Engine, target: Engine) -> None:

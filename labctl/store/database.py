@@ -4,19 +4,20 @@ import os
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
 
 # Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
-HEAD = "0004"
+HEAD = "0005"
+_TURN = int.from_bytes(b"labctl")
 
 
-def open_database(path: Path, url: str | None = None) -> Engine:
-    """SQLite at `path`, or PostgreSQL at `url`."""
-    engine = _postgresql(url) if url else _sqlite(path)
+def open_database(path: Path, url: str | None = None, caller: str = "labctl") -> Engine:
+    """SQLite at `path`, or PostgreSQL at `url`, which is told who the `caller` is."""
+    engine = _postgresql(url, caller) if url else _sqlite(path)
     try:
         with file_lock(path.with_name("migration.lock")):
             if (revision := _revision(engine)) != HEAD:
@@ -24,6 +25,12 @@ def open_database(path: Path, url: str | None = None) -> Engine:
     except DatabaseError as error:
         raise LabctlError(f"{_name(engine)} cannot be opened: {error.orig}") from None
     return engine
+
+
+def take_turn(connection: Connection) -> None:
+    """Until the transaction ends, others that take a turn wait. SQLite has only one writer at a time anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_TURN)))
 
 
 def configured_url() -> str | None:
@@ -36,10 +43,12 @@ def _sqlite(path: Path) -> Engine:
     return engine
 
 
-def _postgresql(url: str) -> Engine:
+def _postgresql(url: str, caller: str) -> Engine:
     try:
         if (parsed := make_url(url)).get_backend_name() in ("postgresql", "postgres"):
-            return create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=40)
+            options = {"application_name": caller, "connect_timeout": 10}
+            parsed = parsed.set(drivername="postgresql+psycopg")
+            return create_engine(parsed, pool_pre_ping=True, max_overflow=20, connect_args=options)
     except ImportError:
         raise LabctlError("PostgreSQL needs the extra `sar-labctl[postgresql]`; install it") from None
     except (ArgumentError, ValueError):
@@ -82,5 +91,6 @@ def _migrate(engine: Engine, revision: str | None) -> None:
         # Python's SQLite driver would otherwise commit each schema statement alone, and a kill could leave half.
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+        take_turn(connection)
         config.attributes["connection"] = connection
         command.upgrade(config, "head")

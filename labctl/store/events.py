@@ -3,10 +3,12 @@
 from sqlalchemy import Connection, Engine, func, insert, select, update
 
 from labctl.domain.records import Event
+from labctl.store.database import take_turn
 from labctl.store.tables import event_cursors, events
 
 
 def log_event(connection: Connection, subject: str, subject_id: int, kind: str, message: str) -> None:
+    take_turn(connection)  # or a later id could be committed first, and a reader would pass over this one
     connection.execute(insert(events).values(subject=subject, subject_id=subject_id, kind=kind, message=message))
 
 

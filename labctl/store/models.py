@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, func, insert, sel
 
 from labctl.domain.errors import ConflictError, NotFoundError
 from labctl.domain.models import AnyModel, Model, ModelCard, NetworkCard, NetworkModel, Standing
+from labctl.store.database import take_turn
 from labctl.store.events import log_event
 from labctl.store.tables import model_points, models, now, points
 
@@ -50,6 +51,7 @@ class Models:
             holder = self.active(new.family)
             won, reason = challenge(holder) if holder else Challenge(True, "it is the first of its kind")
             with self._engine.connect() as connection:
+                take_turn(connection)
                 model_id: int = connection.execute(added).scalar_one()
                 now_active = connection.execute(select(models.c.id, models.c.pinned).where(_active(new.family))).first()
                 if (now_active and now_active.id) != holder:
@@ -65,6 +67,7 @@ class Models:
 
     def use(self, model_id: int, *, pinned: bool = False, rolling_back: bool = False) -> AnyModel:
         with self._engine.begin() as connection:
+            take_turn(connection)
             family = (row := _row(connection, model_id)).family
             holder = connection.scalar(select(models.c.id).where(_active(family)))
             _choose(connection, family, model_id)

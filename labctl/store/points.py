@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, and_, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, and_, bindparam, delete, exists, func, insert, select, update
 
 from labctl.domain.errors import NotFoundError
 from labctl.domain.interference import Interference
 from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome
-from labctl.store.tables import now, points, runs, scores
+from labctl.store.tables import UNSCORED, now, points, runs, scores
 
 _PAGE = 2000
 _ALL = PointFilter()
@@ -91,8 +91,10 @@ class Points:
                 connection.execute(_ADD_SCORE, [vars(score) | {"point_id": k} for k, score in by_point_id.items()])
 
     def profiles(self, run_id: int) -> list[str]:
-        """Those under which the run has scores."""
-        wanted = select(scores.c.profile).distinct().join(points).where(points.c.run_id == run_id)
+        """Those under which the run has scores. A rescoring covers every point, so the first one tells."""
+        scored = select(points.c.id).where(points.c.run_id == run_id, exists().where(scores.c.point_id == points.c.id))
+        first = scored.correlate(None).order_by(_INDEX).limit(1).scalar_subquery()
+        wanted = select(scores.c.profile).where(scores.c.point_id == first)
         with self._engine.connect() as connection:
             return sorted(connection.scalars(wanted))
 
@@ -176,6 +178,8 @@ def _within(wanted: PointFilter) -> Iterator[ColumnElement[bool]]:
         yield setting["signal"].as_string() == wanted.signal.lower()
     if wanted.outcome:
         yield points.c.outcome == wanted.outcome
+    if wanted.outcome not in (None, Outcome.SCORED):
+        yield and_(UNSCORED)
 
 
 def _at(run_id: int, index: int) -> ColumnElement[bool]:

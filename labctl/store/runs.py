@@ -15,7 +15,7 @@ from labctl.domain.records import NO_BENCH, Run, RunDetail
 from labctl.domain.requests import MAX_ID, TrainingRequest
 from labctl.domain.states import Origin, Outcome, Status
 from labctl.store.jobs import Jobs
-from labctl.store.tables import events, points, runs
+from labctl.store.tables import UNSCORED, events, points, runs
 from labctl.store.trainings import Trainings
 
 _MAX_CRASHES = 3
@@ -144,9 +144,11 @@ class Runs(Jobs):
 
     def detail(self, run_id: int) -> RunDetail:
         row = self._row(run_id, *_ALL_BUT_OUTCOMES)
-        counted = select(points.c.outcome, func.count()).where(points.c.run_id == run_id).group_by(points.c.outcome)
+        counted = select(points.c.outcome, func.count()).where(points.c.run_id == run_id, UNSCORED)
+        counted = counted.group_by(points.c.outcome)
         with self._engine.connect() as connection:
             outcomes = dict.fromkeys(Outcome, 0) | {Outcome(name): n for name, n in connection.execute(counted)}
+        outcomes[Outcome.SCORED] = max(0, row["points_done"] - outcomes[Outcome.NO_IMAGE])
         outcomes[Outcome.NOT_TESTED] += max(0, row["points_total"] - sum(outcomes.values()))
         return RunDetail(**row, outcomes=outcomes)
 

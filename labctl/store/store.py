@@ -1,8 +1,10 @@
 """Everything that one home holds."""
 
 import contextlib
+import os
 import shutil
 import time
+import uuid
 from pathlib import Path
 
 from labctl.home import Home
@@ -13,6 +15,7 @@ from labctl.store.calibrations import Calibrations
 from labctl.store.campaigns import Campaigns
 from labctl.store.database import configured_url, open_database
 from labctl.store.events import Events
+from labctl.store.lab import Lab
 from labctl.store.models import Models
 from labctl.store.points import Points
 from labctl.store.references import References
@@ -23,14 +26,17 @@ from labctl.store.scoring_profiles import ScoringProfiles
 from labctl.store.tokens import Tokens
 from labctl.store.trainings import Trainings
 
-_LEFTOVERS = ("artefacts/*.partial", "cache/*.partial", "tmp*.partial")
 _DAY_S = 86400
 
 
 class Store:
     def __init__(self, home: Home) -> None:
-        self.home = home
-        self.engine = open_database(home.path / "labctl.db", configured_url())
+        self.home, self.caller, url = home, uuid.uuid4().hex, configured_url()
+        shared = url and os.environ.get("LABCTL_ARTEFACTS", "").strip()  # with SQLite, a home is whole in itself
+        self.artefact_folder = Path(shared).expanduser().resolve() if shared else home.path / "artefacts"
+        self.log_folder = (self.artefact_folder if shared else home.path) / "logs"
+        self.engine = open_database(home.path / "labctl.db", url, self.caller)
+        self.lab = Lab(self.engine, home, self.artefact_folder)
         self.trainings = Trainings(self.engine)
         self.runs = Runs(self.engine, self.trainings)
         self.points = Points(self.engine)
@@ -43,16 +49,21 @@ class Store:
         self.events = Events(self.engine)
         self.tokens = Tokens(self.engine)
         self.audit = Audit(self.engine)
-        self.artefacts = Artefacts(home.path / "artefacts")
+        self.artefacts = Artefacts(self.artefact_folder)
         self.cache = ArrayCache(home.path / "cache")
         self.reserve = Reserve(home.path / "reserve")
 
     def clear_leftovers(self) -> None:
         """What a killed process was writing. A day is longer than any live one takes."""
-        for path in (found for pattern in _LEFTOVERS for found in self.home.path.glob(pattern)):
+        home = self.home.path
+        for path in (
+            *self.artefact_folder.glob("*.partial"),
+            *home.glob("cache/*.partial"),
+            *home.glob("tmp*.partial"),
+        ):
             with contextlib.suppress(OSError):
                 if time.time() - path.stat().st_mtime > _DAY_S:
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def scpi_log(self, run_id: int) -> Path:
-        return self.home.path / "logs" / f"run-{run_id}.log"
+        return self.log_folder / f"run-{run_id}.log"

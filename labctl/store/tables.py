@@ -12,6 +12,7 @@ from sqlalchemy import (
     Dialect,
     Double,
     ForeignKey,
+    Index,
     Integer,
     MetaData,
     Table,
@@ -19,6 +20,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     false,
+    text,
     true,
 )
 
@@ -106,6 +108,8 @@ reference_captures = Table(
     Column("gain_db", Double),
 )
 
+UNSCORED = text("outcome <> 'scored'")  # a query has to spell it so, for the index to serve
+
 points = Table(
     "points",
     metadata,
@@ -122,6 +126,7 @@ points = Table(
     Column("observed", JSON, nullable=False, server_default="{}"),
     Column("note", Text, nullable=False, server_default=""),
     UniqueConstraint("run_id", "index"),
+    Index("ix_points_unscored", "run_id", "outcome", "index", sqlite_where=UNSCORED, postgresql_where=UNSCORED),
 )
 
 scores = Table(
@@ -267,3 +272,8 @@ events = Table(
     Column("kind", Text, nullable=False),
     Column("message", Text, nullable=False),
 )
+
+# One row, once the database is shared. It is not backed up, so a restored database has a new id.
+lab = Table("lab", metadata, Column("id", Text, primary_key=True), Column("restored", Boolean, nullable=False))
+
+benches = Table("benches", metadata, Column("name", Text, primary_key=True), Column("home", Text, nullable=False))

@@ -15,6 +15,7 @@ from sqlalchemy.exc import IntegrityError
 
 from labctl.campaigns import echoes
 from labctl.domain.errors import LabctlError, NotFoundError
+from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome, Status
 from labctl.home import Home
 from labctl.operations.results import sar_points
@@ -42,13 +43,19 @@ def test_the_migrations_build_the_declared_schema(store):
     assert ScriptDirectory(str(database.migrations_folder())).get_current_head() == database.HEAD
     with store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_sqlite_syncs_every_commit(tmp_path):
+    with Store(Home(tmp_path)).engine.connect() as connection:
         pragmas = [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")]
     assert pragmas == ["wal", 2]
 
 
-def test_simultaneous_first_starts_share_one_database(tmp_path):
+def test_simultaneous_first_starts_share_one_database(database_kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("LABCTL_ARTEFACTS", str(tmp_path / "artefacts"))
+    homes = [Home.at(tmp_path / str(k * (database_kind == "postgresql"))) for k in range(4)]
     with ThreadPoolExecutor(4) as pool:
-        assert sorted(pool.map(lambda _: add_run(Store(Home(tmp_path))), range(4))) == [1, 2, 3, 4]
+        assert sorted(pool.map(lambda home: add_run(Store(home)), homes)) == [1, 2, 3, 4]
 
 
 def test_a_failed_migration_leaves_nothing_half_done(tmp_path):
@@ -89,6 +96,32 @@ def test_a_run_goes_only_to_its_own_bench_and_owner_and_only_once(store):
     assert store.runs.get(elsewhere).status == Status.QUEUED
 
 
+def test_rivals_claim_each_run_once_and_no_reader_misses_an_event(store):
+    added, seen = [add_run(store) for _ in range(40)], []
+
+    def drain(owner):
+        return list(iter(lambda: store.runs.claim_for_bench(owner, "sim", True), None))
+
+    with ThreadPoolExecutor(4) as pool:
+        rivals = [pool.submit(drain, owner) for owner in "abcd"]
+        while not all(rival.done() for rival in rivals):
+            seen += store.events.after(seen[-1].id if seen else 0)
+    assert sorted([run for rival in rivals for run in rival.result()] + drain("e")) == added
+    assert seen + store.events.after(seen[-1].id if seen else 0) == store.events.after(0)
+
+
+def test_outcomes_and_profiles_are_counted_and_points_filtered(store):
+    run_id, outcomes = add_run(store), [Outcome.BENCH_FAULT, Outcome.NO_IMAGE, Outcome.SCORED, Outcome.SCORED]
+    for index, outcome in enumerate(outcomes):
+        score = Score("default", {}, index / 10) if index else None
+        store.points.commit(run_id, NewPoint(index, {"signal": "cw", "isr_db": 2.5 * index}, outcome), score)
+    store.points.add_scores({point.id: Score("other", {}, 1) for point, _ in store.points.scored(run_id)})
+    assert store.runs.detail(run_id).outcomes == {"scored": 2, "no_image": 1, "bench_fault": 1, "not_tested": 1}
+    assert store.points.profiles(run_id) == ["default", "other"]
+    wanted = PointFilter(signal="CW", min_isr_db=2.5, max_qf=0.25)
+    assert [point.index for point in store.points.stored(run_id, wanted)] == [1, 2]
+
+
 def test_a_dead_owners_late_word_does_not_end_a_resumed_run(store):
     run_id = add_run(store, owner="dead")
     store.runs.claim_for_bench("dead", "sim", False)
@@ -107,7 +140,7 @@ def test_an_artefact_appears_whole_or_not_at_all(store):
 
     with pytest.raises(OSError, match="disk full"):
         store.artefacts.put(failing())
-    assert list((store.home.path / "artefacts").iterdir()) == []
+    assert [path for path in store.artefact_folder.iterdir() if not path.name.startswith("lab-")] == []
     assert store.artefacts.put([b"a", b"bc"]).startswith("ba7816bf")  # SHA-256's published vector
     with pytest.raises(NotFoundError):
         store.artefacts.path("../labctl.db")
@@ -134,7 +167,8 @@ def test_the_cache_keeps_to_its_size(store, monkeypatch):
     assert len(list((store.home.path / "cache").iterdir())) == 2
 
 
-def test_a_run_of_the_first_schema_opens_whole_and_resumes(sim, bench_file, store, tmp_path):
+def test_a_run_of_the_first_schema_opens_whole_and_resumes(sim, bench_file, tmp_path):
+    store = Store(Home.at(tmp_path / "new"))
     expected = run_here(store, bench_file, CW | {"isr_db": [0, 5, 10]})
     shutil.copytree(store.home.path / "artefacts", tmp_path / "artefacts")
     with create_engine(f"sqlite:///{tmp_path / 'labctl.db'}").begin() as connection:

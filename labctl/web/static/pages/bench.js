@@ -2,7 +2,7 @@
 
 import { call, get, may } from "../api.js";
 import { badge, button, card, fill, h, heading, link, refill, table } from "../dom.js";
-import { onBench, runActions } from "../run_header.js";
+import { isActive, onBench, runActions } from "../run_header.js";
 import { runView } from "../run_view.js";
 import { scheduleTable } from "./schedules.js";
 
@@ -18,8 +18,10 @@ export async function benchPage() {
   }
 
   const loadSchedules = async () => fill(schedules, scheduleTable(await get("/schedules")));
-  const recent = await get("/runs?limit=50");
-  const latest = recent.find((run) => run.started_at && onBench(run)) ?? recent[0];
+  const [recent, { bench }] = await Promise.all([get("/runs?limit=50"), get("/live")]);
+  // Another bench's run must not be shown beside this one's stop button.
+  const here = (run) => run.bench === bench?.name;
+  const latest = recent.find((run) => run.started_at && here(run)) ?? recent.find((run) => !onBench(run) || !isActive(run));
   const first = h("p.empty", "Nothing has been measured yet. ", may("operator") && link("#/new", "Start a campaign."));
   await Promise.all([latest ? watch(latest.id) : fill(current, card("No runs", first)), loadSchedules()]);
 
@@ -41,14 +43,14 @@ export async function benchPage() {
       refill(queue, state, () => table(["Run", "Name", "Status", "Points", "Priority", ""], live.runs.map(queueRow), "The queue is empty."));
       const canHold = may("operator") && live.bench && !live.bench.hold;
       refill(holding, canHold, () => canHold && button("Hold for maintenance", () => call("PUT", "/bench/hold", { reason: "the bench is held for maintenance" })));
-      const running = live.runs.find((run) => run.status === "running" && onBench(run));
+      const running = live.runs.find((run) => run.status === "running" && here(run));
       if (running) await watch(running.id);
       view?.onLive(live);
     },
     async onEvent(event) {
       if (event.subject === "schedule") await loadSchedules();
       const starts = event.subject === "run" && event.kind === "running";
-      if (starts && onBench(await get(`/runs/${event.subject_id}`))) await watch(event.subject_id);
+      if (starts && here(await get(`/runs/${event.subject_id}`))) await watch(event.subject_id);
       await view?.onEvent(event);
     },
   };
