@@ -26,7 +26,8 @@ def read_wv(content: bytes) -> WvFile:
             raise ValueError("TYPE must come first")
         if not tags["WAVEFORM"].startswith(b"#"):
             raise ValueError("WAVEFORM must start with #")
-        clock_hz = float(tags["CLOCK"])
+        if not 0 < (clock_hz := float(tags["CLOCK"])) < np.inf:
+            raise ValueError("CLOCK is out of range")
         rms_db, peak_db = map(float, tags["LEVEL OFFS"].split(b","))
         if not (abs(rms_db) <= 100 and abs(peak_db) <= 100):
             raise ValueError("LEVEL OFFS is out of range")
