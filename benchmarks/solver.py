@@ -39,6 +39,7 @@ _TABLE_3 = {
     "1_ghz": (1.0e9, 1.66e9, (25, 34), (265, 274), {}),
 }
 _METHODS = ("gtd", "scm-ann", "auto")
+_DIRECT_EVERY = 20  # the direct sum does the same work at each frequency, so it is timed on some of them
 
 
 def measure(folder: Path, shared: Path = Path("../shared")) -> dict[str, float]:
@@ -137,30 +138,36 @@ def direct_sum(paths: Paths, frequency_hz: Reals) -> Echo:
 
 
 def _speed(size_m: float, start_hz: float) -> dict[str, float]:
-    """One aspect of the ship, with each triangle cut in 64. A solve's time includes preparing the mesh for rays."""
+    """One aspect of the ship, with each triangle cut in 64. A whole solve includes preparing the mesh for rays."""
     ship, frequency_hz, aspect = shape("ship", size_m), start_hz + _STEP_HZ * np.arange(1000), (80, 30)
     vertices_m, faces = ship.vertices_m, ship.faces
     for _ in range(3):
         vertices_m, faces = library("trimesh.remesh").subdivide(vertices_m, faces)
     mesh = Mesh.of(vertices_m, faces)
-    figures = {
-        "triangles": len(mesh.faces),
-        "check_s": seconds(lambda: check(mesh.placed(), frequency_hz, *aspect, _BOTH), 3),  # a copy has nothing cached
-        "one_frequency_s": seconds(lambda: solve(mesh.placed(), frequency_hz[-1], *aspect, _BOTH), 3),
-        "1000_frequencies_s": seconds(lambda: solve(mesh.placed(), frequency_hz, *aspect, _BOTH), 3),
-        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-    }
-    batches = list(Target(mesh, frequency_hz[-1]).paths(*radar_axes(*aspect)))
+    solve(mesh.placed(), frequency_hz, *aspect, _BOTH)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # before the direct sum holds every path
+    target, axes = Target(mesh, frequency_hz[-1]), radar_axes(*aspect)
+    batches, sampled_hz = list(target.paths(*axes)), frequency_hz[::_DIRECT_EVERY]
     paths = Paths(np.concatenate([each.range_m for each in batches]), np.vstack([each.weight for each in batches]))
-    sampled_hz = frequency_hz[::20]  # the direct sum does the same work at each frequency
-    direct_s = 20 * seconds(lambda: direct_sum(paths, sampled_hz), 3)
+    works = {
+        "check": lambda: check(mesh.placed(), frequency_hz, *aspect, _BOTH),  # a copy has nothing cached
+        "one_frequency": lambda: solve(mesh.placed(), frequency_hz[-1], *aspect, _BOTH),
+        "whole_solve": lambda: solve(mesh.placed(), frequency_hz, *aspect, _BOTH),
+        "further_aspect": lambda: echo_of(target.paths(*axes), frequency_hz),
+        "binned_sum": lambda: echo_of(batches, frequency_hz),
+        "direct_sum": lambda: direct_sum(paths, sampled_hz),
+    }
+    rounds = [{name: seconds(work) for name, work in works.items()} for _ in range(3)]  # so that load is shared alike
+    times_s = {name: statistics.median(each[name] for each in rounds) for name in works}
+    times_s["direct_sum"] *= _DIRECT_EVERY
     exact = direct_sum(paths, sampled_hz)
-    worst = np.abs(echo_of(batches, frequency_hz)[::20] - exact).max()
-    return figures | {
+    worst = np.abs(echo_of(batches, frequency_hz)[::_DIRECT_EVERY] - exact).max()
+    return {
+        "triangles": len(mesh.faces),
         "paths": len(paths.range_m),
-        "1000_over_one": figures["1000_frequencies_s"] / figures["one_frequency_s"],
-        "direct_sum_s": direct_s,
-        "direct_sum_over_whole_solve": direct_s / figures["1000_frequencies_s"],
-        "direct_sum_over_binned_sum": direct_s / seconds(lambda: echo_of(batches, frequency_hz), 3),
+        "peak_mb": peak_mb,
+        "1000_over_one": times_s["whole_solve"] / times_s["one_frequency"],
         "binned_sum_error_db": 20 * np.log10(worst / np.abs(exact).max()),
+        **{f"{name}_s": time_s for name, time_s in times_s.items()},
+        **{f"direct_over_{name}": times_s["direct_sum"] / times_s[name] for name in list(works)[2:5]},
     }
