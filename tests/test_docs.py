@@ -42,7 +42,8 @@ def test_every_command_has_the_options_that_are_shown(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_every_link_has_its_page_and_heading(page):
     for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", PAGES[page].read_text("utf-8")):
-        assert (target := PAGES[page].parent / name if name else PAGES[page]).exists(), name
+        target = PAGES[page].parent / name if name else PAGES[page]
+        assert target.exists(), name
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], name

@@ -118,6 +118,8 @@ REFUSALS = [
     ("a.csv", LONG.replace(",1,700\n", ",9.91e37,700\n"), "line 702: .* mark for none"),
     ("a.csv", LONG.encode("utf-16"), "UTF-8"),
     ("a.csv", "", "no rows"),
+    ("a.csv", "freq_ghz,mag,Phase (mrad)\n9,1,100\n10,1,200", "mrad is not a unit"),
+    ("a.csv", "freq_ghz,RCS (cm²)\n9,100\n10,200", "cm2 is not a unit"),
     ("a.s1p", "9 1 0\n", "no option line"),
     ("a.s1p", "# GHz S RI\n9 1 0\n10 1\n11 1 0\n", "line 3: has 2 numbers"),
     ("a.s1p", "# GHz S RI\n9 1,5 0\n", "line 2: '1,5' is not a number"),

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from labctl.domain.errors import InputError
 from labctl.domain.quantities import FREQUENCY
 from labctl.domain.rcs import POLARIZATIONS
 from labctl.rcs.readers.traces import s_parameter
@@ -46,6 +47,9 @@ _JOINED = re.compile(
 )
 _ALONE = {"i": "real", "q": "imag"}
 _UNITS = ("dbsm", "db", "m2", *POWERS, "deg", "rad")  # "RCS at 9 GHz (dBsm)" is in the first
+# Passed over as a mere name, one of these would leave its column to be read in the usual unit.
+_FOREIGN_UNITS = {"mrad", "urad", "μrad", "mdeg", "grad", "gon", "cycles", "turns", "thz"}
+_FOREIGN_UNITS |= {"cm2", "mm2", "ft2", "in2", "sqft", "dbsf", "dbscm", "dbsw"}
 # HFSS gives each aspect or frequency a column, as in "dB(MonostaticRCSTotal) [] - Freq='9GHz' IWavePhi='-10deg'".
 _FIXED = re.compile(r"(?i)\w*(?:(theta|phi)|freq)='([-+]?\d+\.?\d*(?:e[-+]?\d+)?)((?(1)deg|[kmg]?hz))'")
 
@@ -66,6 +70,10 @@ class Heading:
         known, names = _words(_FIXED.sub("", text))
         unit = next((unit for unit in _UNITS if unit in known), "deg" if "ang" in known else "")
         polarization = next((name for name in POLARIZATIONS if name.lower() in known), "")
+        if (foreign := _FOREIGN_UNITS & {*map(str.lower, names)}) and known & {*AXES, *PARTS, "rcs", "ang"}:
+            raise InputError(
+                f"the column {text}: {min(foreign)} is not a unit that is read; use deg, rad, m2, dBsm or GHz"
+            )
         if not (part := _part(known, names, unit, polarization)):
             kinds = [kind for kind in (*AXES, *LABELS, "time") if kind in known]
             kind = kinds[0] if kinds else "frequency" if unit in POWERS else ""
