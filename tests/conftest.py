@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def _never_the_users_own_daemon(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("URL", "TOKEN", "CA", "DATABASE_URL", "WEBHOOK", "TLS_CERT", "TLS_KEY"):
+        for name in ("URL", "TOKEN", "CA", "DATABASE_URL", "WEBHOOK", "TLS_CERT", "TLS_KEY", "DASK"):
             patch.delenv(f"LABCTL_{name}", raising=False)
         patch.setenv("LABCTL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("LABCTL_LOCKS", str(tmp_path_factory.mktemp("locks")))

@@ -1,6 +1,6 @@
 """One point: acquire, store, score and commit, under the outcome that is true of it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from labctl.bench.bench import Bench, Shot
 from labctl.campaigns.assessment import Assessor
@@ -8,9 +8,17 @@ from labctl.campaigns.plan import Plan, PlannedPoint
 from labctl.campaigns.references import RunReferences
 from labctl.domain.errors import BenchError, InputError
 from labctl.domain.states import Outcome, Stage
-from labctl.scoring.quality import DEFAULT_PROFILE
+from labctl.scoring.quality import DEFAULT_PROFILE, Comparison
 from labctl.store.points import NewPoint, Score
 from labctl.store.store import Store
+
+
+@dataclass(frozen=True)
+class Captured:
+    """A point that another simulated bench has imaged, and compared with this run's reference."""
+
+    shot: Shot
+    compared: Comparison
 
 
 class Measurement:
@@ -20,16 +28,16 @@ class Measurement:
         self.references = RunReferences(store, bench, run_id, plan.campaign)
         self._assessor = Assessor(store, run_id, self.references.baseline.scorer)
 
-    def take(self, point: PlannedPoint, *, again: bool = False, note: str = "") -> float:
+    def take(self, point: PlannedPoint, *, again: bool = False, note: str = "", ahead: Captured | None = None) -> float:
         """Its Qf. Raises BenchError once it is committed as a bench fault. `again` is for one that was before."""
         setting = self._campaign.setting_row(point.stimulus.setting, point.repeat)
         row = NewPoint(point.index, setting, Outcome.BENCH_FAULT, point.stimulus.commanded(), tag=point.tag, note=note)
         try:
-            shot = self._bench.capture_point(point.stimulus, point.tag)
+            shot = ahead.shot if ahead else self._bench.capture_point(point.stimulus, point.tag)
             if shot.image is None:
                 shot = self._confirm_no_image(point)
                 row = row if shot.image is None else _noted(row, "the first capture gave no image")
-            row, score = self._assess(row, shot)
+            row, score = self._assess(row, shot, ahead.compared if ahead else None)
         except BenchError as error:
             self._store.points.commit(self._run_id, _noted(row, str(error)), None, again=again)
             raise
@@ -59,12 +67,13 @@ class Measurement:
             self.references.check(Stage.RECOVERY, point.index)
         return shot
 
-    def _assess(self, row: NewPoint, shot: Shot) -> tuple[NewPoint, Score]:
+    def _assess(self, row: NewPoint, shot: Shot, compared: Comparison | None) -> tuple[NewPoint, Score]:
         observed: dict[str, object] = {"read_back_dbm": shot.read_back_dbm}
         if self._campaign.keep_raw and shot.raw is not None:
             observed["raw"] = self._store.artefacts.put_array(shot.raw)
+        row = replace(row, observed=observed, reference_id=self.references.last_id)
         try:
-            return self._assessor(replace(row, observed=observed, reference_id=self.references.last_id), shot.image)
+            return self._assessor(row, shot.image, compared)
         except InputError as error:
             raise BenchError(f"the radar's image cannot be scored: {error}") from None
 

@@ -38,6 +38,7 @@ class Plan:
     ) -> None:
         """The echo's crest factor is known only once it is synthesised, and the reaches once the instruments answer."""
         self.campaign, self.capture, self._reaches = campaign, Capture.of(campaign.radar), reaches
+        self.losses = losses
         stated_dbm, radar, sweeps = campaign.echo_level_dbm, campaign.radar, campaign.sweeps
         self.echo_level_dbm = bench.echo_level_dbm if stated_dbm is None else stated_dbm
         echo = EchoSignal(radar.carrier_hz, radar.bandwidth_hz, self.echo_level_dbm, echo_crest_db)

@@ -1,16 +1,19 @@
 """A sweep: each point that is still missing, with references among them. The caller turns RF off."""
 
+import itertools
 import statistics
 from collections.abc import Iterable
 
 from labctl.bench.bench import Bench
 from labctl.campaigns.campaign_file import tone_of
-from labctl.campaigns.measurement import Measurement
+from labctl.campaigns.measurement import Captured, Measurement
 from labctl.campaigns.plan import Plan, PlannedPoint
 from labctl.campaigns.planners.options import AdaptiveOptions, ThresholdOptions
 from labctl.campaigns.planners.probe import Probe, known_of, mean_qf
 from labctl.campaigns.planners.threshold import find_thresholds
+from labctl.campaigns.spreading import captured_ahead
 from labctl.campaigns.thresholds import check_clear_of_clean
+from labctl.cluster import Map
 from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.interference import Interference
 from labctl.domain.requests import PointFilter
@@ -22,9 +25,9 @@ _MAX_FAULTS_IN_A_ROW = 3
 _FITTING_S = 300
 
 
-def sweep(store: Store, bench: Bench, run_id: int, plan: Plan) -> str:
-    """Returns a remark on how it ended."""
-    run = _Sweep(store, bench, run_id, plan)
+def sweep(store: Store, bench: Bench, run_id: int, plan: Plan, spread: Map | None = None) -> str:
+    """Returns a remark on how it ended. With `spread`, a grid's points are captured on other simulated benches."""
+    run = _Sweep(store, bench, run_id, plan, spread)
     run.retake([point.index for point in store.points.stored(run_id, PointFilter(outcome=Outcome.BENCH_FAULT))])
     remark = run.follow_planner()
     run.references.check(Stage.AFTER, store.runs.get(run_id).points_total)
@@ -42,9 +45,9 @@ def sweep(store: Store, bench: Bench, run_id: int, plan: Plan) -> str:
 
 
 class _Sweep:
-    def __init__(self, store: Store, bench: Bench, run_id: int, plan: Plan) -> None:
+    def __init__(self, store: Store, bench: Bench, run_id: int, plan: Plan, spread: Map | None) -> None:
         self._store, self._rig, self._run_id, self._plan, self._campaign = store, bench.rig, run_id, plan, plan.campaign
-        self._measurement = Measurement(store, bench, run_id, plan)
+        self._measurement, self._spread = Measurement(store, bench, run_id, plan), spread
         self.references = self._measurement.references
         self.faults, self.last_fault, self._in_a_row = 0, "", 0
         self._measurement.spot_check(plan)
@@ -58,12 +61,19 @@ class _Sweep:
             self._find_thresholds(self._campaign.threshold)
         else:
             self._fill_grid()
-        return ""
+        return "Dask's workers captured its points." if self._spread else ""
 
     def _fill_grid(self) -> None:
         outcomes = self._store.points.outcomes(self._run_id)
-        for point in self._plan.points(lambda index: index not in outcomes):
-            self._take(point)
+
+        def missing(index: int) -> bool:
+            return index not in outcomes
+
+        ahead: Iterable[Captured | None] = itertools.repeat(None)
+        if self._spread:
+            ahead = captured_ahead(self._spread, self._store, self._run_id, self._plan, missing)
+        for point, captured in zip(self._plan.points(missing), ahead, strict=False):
+            self._take(point, ahead=captured)
 
     def _find_thresholds(self, options: ThresholdOptions) -> None:
         clean_qf = self.references.baseline.qf
@@ -120,13 +130,13 @@ class _Sweep:
         self._rig.attempt(lambda: self._rig.emitters.off("echo"))
         self._rig.observer.expect(_FITTING_S)
 
-    def _take(self, point: PlannedPoint, *, again: bool = False) -> float | None:
+    def _take(self, point: PlannedPoint, *, again: bool = False, ahead: Captured | None = None) -> float | None:
         """Its Qf, or None after a bench fault."""
         references, qf = self.references, None
         if point.index and point.index % self._campaign.references.every == 0 and not references.one_by_one:
             references.check(Stage.DURING, point.index)
         try:
-            qf, self._in_a_row = self._measurement.take(point, again=again), 0
+            qf, self._in_a_row = self._measurement.take(point, again=again, ahead=ahead), 0
         except BenchSignalError as error:
             self.faults, self._in_a_row = self.faults + 1, self._in_a_row + 1
             self.last_fault = f"point {point.index}: {error}"

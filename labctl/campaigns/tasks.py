@@ -1,5 +1,6 @@
 """What the bench worker can be asked to do. Each task has the instruments to itself."""
 
+import contextlib
 import logging
 import queue
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from labctl.campaigns.manual import Answer, manual
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.runner import sweep
 from labctl.campaigns.set_up import losses_of, set_up
+from labctl.campaigns.spreading import may_spread
+from labctl.cluster import dask_map
 from labctl.domain.errors import BenchError, InputError, LabctlError
 from labctl.domain.interference import Interference
 from labctl.domain.records import ManualState
@@ -52,10 +55,11 @@ class Task:
             campaign, losses = Campaign.model_validate(request["campaign"]), losses_of(store, rig.file, address)
             return check_bench(store, bench, campaign, request["scene"], losses).model_dump(mode="json")
         run = store.runs.detail(request["run"])
-        plan = set_up(store, bench, run, address)
-        if run.manual:
-            return manual(store, bench, run.id, plan, self._next_command, request["timeout_s"])
-        return sweep(store, bench, run.id, plan)
+        with dask_map(self._keep_waiting) if may_spread(run, address) else contextlib.nullcontext() as spread:
+            plan = set_up(store, bench, run, address)
+            if run.manual:
+                return manual(store, bench, run.id, plan, self._next_command, request["timeout_s"])
+            return sweep(store, bench, run.id, plan, spread)
 
     def command(self, message: Message) -> None:
         """From another thread, for manual mode."""
@@ -67,6 +71,11 @@ class Task:
         problems = self.rig.stop()
         self._commands.put(None)
         return problems
+
+    def _keep_waiting(self) -> None:
+        """A halt ends a wait for Dask, and the watchdog does not take that wait for a hang."""
+        self.rig.emitters.check_running()
+        self.rig.observer.expect(0)
 
     def _next_command(self, held: Interference, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
         self._send({"holding": str(held)})

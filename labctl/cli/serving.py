@@ -28,9 +28,16 @@ def serve(
     webhook: Annotated[
         str | None, typer.Option(metavar="URL", envvar="LABCTL_WEBHOOK", help="Tell this URL when a run ends.")
     ] = None,
+    dask: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", envvar="LABCTL_DASK", help="Send work that needs no hardware to this scheduler."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run the daemon: the REST API, the web page, the bench, the queue and the schedules."""
+    from labctl import cluster
     from labctl.api.server import Tls, daemon
     from labctl.client.http import LOOPBACK_HOSTS
     from labctl.home import Home
@@ -39,6 +46,9 @@ def serve(
     home, choice = Home.from_environment(), bench_choice(sim, bench)
     if tls_key and not tls_cert:
         raise InputError("--tls-key needs --tls-cert")
+    if dask is not None:
+        os.environ[cluster.SETTING] = dask  # the bench worker and the compute process inherit it
+    cluster.scheduler_address()  # refuses now if Dask is not installed
     tls = Tls(tls_cert, tls_key) if tls_cert else None
     target = WebhookTarget(webhook, os.environ.get("LABCTL_WEBHOOK_SECRET")) if webhook else None
     with daemon(home, choice, host, port, tls, target) as url:

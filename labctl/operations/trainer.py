@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from labctl.cluster import dask_map
 from labctl.domain.models import ModelCard
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TrainingRequest
@@ -25,7 +26,8 @@ def train(store: Store, runs: list[RunDetail], request: TrainingRequest, progres
     family = context_of(["sar", sorted({run.context or "" for run in runs}), sample.profile, sample.bounds])
     last = None if request.paper else store.models.active(family)
     warm_start = store.models.get(last)[0].hyperparameters if last else None
-    result = fit(sample.radar.offsets_hz, sample.table, sample.qf, request, warm_start, progress)
+    with dask_map() as spread:
+        result = fit(sample.radar.offsets_hz, sample.table, sample.qf, request, warm_start, progress, spread)
     rows = zip(sample.point_ids, result.held_out.tolist(), sample.qf.tolist(), result.predicted.tolist(), strict=True)
     artefact = store.artefacts.put([result.predictor.to_bytes()], ".ubj")
     new = NewModel(family, artefact, card := _card(sample, result, request), [ModelPoint(*row) for row in rows])

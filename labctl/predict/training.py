@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labctl.cluster import Map
 from labctl.domain.errors import InputError
 from labctl.domain.models import Errors
 from labctl.domain.requests import TrainingRequest
@@ -65,7 +66,8 @@ class Trainer:
     """The steps of `fit`, on a sorted table."""
 
     def __init__(self, band: Band, table: Table, qf: Values, request: TrainingRequest, pool: Executor) -> None:
-        self._band, self._table, self._qf, self._request, self._pool = band, table, qf, request, pool
+        self._band, self._table, self._qf, self._request = band, table, qf, request
+        self._each_fold: Map = pool.map
         self.split = split = Split.of(table, paper=request.paper)
         tuned = split.folds >= 0
         if not request.paper and tuned.sum() > _MAX_TUNING_POINTS:
@@ -74,13 +76,21 @@ class Trainer:
         learners = pool.map(self.learner, [tuned & ~rows for rows in judged])
         self.folds = [Fold.of(learner, table, qf, rows) for learner, rows in zip(learners, judged, strict=True)]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A Dask worker's thread takes the folds in turn."""
+        return vars(self) | {"_each_fold": map}
+
     def learner(self, rows: Rows) -> Learner:
         table, qf, codes = self._table[rows], self._qf[rows], np.unique(self._table[:, SIGNAL])
         response = None if self._request.paper else fit_response(self._band, table, qf, codes)
         return Learner(Front.of(response, table), table, qf, self._request.seed)
 
     def trial(self, position: Vector, to_beat: float = np.inf) -> Trial:
-        return tuning.cross_validate(self.folds, self._pool, tuning.hyperparameters_at(position), to_beat)
+        return tuning.cross_validate(self.folds, self._each_fold, tuning.hyperparameters_at(position), to_beat)
+
+    def rmse(self, candidate: tuple[Vector, float]) -> float:
+        """Of a position, with the value that it has to beat."""
+        return self.trial(*candidate).rmse
 
     def predictor(self, position: Vector, trial: Trial, rows: Rows) -> Predictor:
         """From these rows; but the paper keeps the model of its best fold."""
@@ -101,18 +111,20 @@ def fit(
     request: TrainingRequest,
     warm_start: Mapping[str, float] | None = None,
     progress: Callable[[int], None] = lambda candidates_done: None,
+    spread: Map | None = None,
 ) -> Fit:
-    """The result depends neither on the order of the points nor on the number of cores."""
+    """The result depends neither on the order of the points nor on where `spread` tries the candidates."""
     order = np.lexsort([qf, *table.T])
     table, qf, counter, (population, iterations) = table[order], qf[order], itertools.count(1), request.budget
     starts = np.array([np.zeros(len(tuning.SEARCH_SPACE)), *([tuning.position_of(warm_start)] if warm_start else [])])
     with ThreadPoolExecutor(os.cpu_count()) as pool, ThreadPoolExecutor(os.cpu_count()) as candidates:
         trainer = Trainer(band, table, qf, request, pool)
+        each_candidate: Map = spread or candidates.map
 
         def objective(positions: Vector, to_beat: Vector) -> Vector:
             values = []
-            for trial in candidates.map(trainer.trial, positions, to_beat):
-                values.append(trial.rmse)
+            for rmse in each_candidate(trainer.rmse, zip(positions, to_beat, strict=True)):
+                values.append(rmse)
                 progress(next(counter))
             return np.array(values)
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import xgboost
 
+from labctl.cluster import Map
 from labctl.predict.features import Rows, Table, Values
 from labctl.predict.nrbo import Vector
 from labctl.predict.predictor import Front, Prepared
@@ -50,12 +50,16 @@ class Learner:
     """Grows trees on the same rows, with any hyperparameters."""
 
     def __init__(self, front: Front, table: Table, qf: Values, seed: int) -> None:
-        self.front, prepared = front, front(table)
+        self.front, prepared, self._made_from = front, front(table), (front, table, qf, seed)
         self._data = xgboost.QuantileDMatrix(prepared.features, qf - prepared.base, nthread=1)
         # One thread each: on so little data, boosters side by side are quicker than threads within a tree.
         # XGBoost's generator belongs to the thread, so it is seeded afresh for each tree.
         self._fixed = {"nthread": 1, "seed": seed, "seed_per_iteration": True}
         self._fixed |= {"base_score": 0} if front.response else {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """XGBoost's matrices cannot be pickled, so they are made again."""
+        return Learner, self._made_from
 
     def start(self, hyperparameters: Hyperparameters, *cached: xgboost.DMatrix) -> xgboost.Booster:
         return xgboost.Booster(hyperparameters | self._fixed, [self._data, *cached])
@@ -71,13 +75,18 @@ class Fold:
     learner: Learner
     rows: Rows  # of the whole table, that it is judged on
     prepared: Prepared
-    data: xgboost.DMatrix
     qf: Values
+    data: xgboost.DMatrix = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "data", xgboost.DMatrix(self.prepared.features, nthread=1))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fold, (self.learner, self.rows, self.prepared, self.qf)
 
     @classmethod
     def of(cls, learner: Learner, table: Table, qf: Values, rows: Rows) -> "Fold":
-        prepared = learner.front(table[rows])
-        return cls(learner, rows, prepared, xgboost.DMatrix(prepared.features, nthread=1), qf[rows])
+        return cls(learner, rows, learner.front(table[rows]), qf[rows])
 
     def errors(self, booster: xgboost.Booster, trees: int) -> Values:
         correction = self.learner.grow(booster, trees).predict(self.data, validate_features=False)
@@ -91,19 +100,23 @@ class Trial(NamedTuple):
 
 
 def cross_validate(
-    folds: Sequence[Fold], pool: Executor, hyperparameters: Hyperparameters, to_beat: float = math.inf
+    folds: Sequence[Fold], each: Map, hyperparameters: Hyperparameters, to_beat: float = math.inf
 ) -> Trial:
     """The folds grow in step, until their pooled error stops falling or cannot reach `to_beat`."""
     boosters = [fold.learner.start(hyperparameters, fold.data) for fold in folds]
     best = Trial(math.inf, 0, [])
     for trees in range(_STRIDE, _MAX_TREES + 1, _STRIDE) if folds[0].learner.front.response else [PAPER_TREES]:
-        errors = list(pool.map(Fold.errors, folds, boosters, [trees] * len(folds)))
+        errors = list(each(_errors, [(fold, booster, trees) for fold, booster in zip(folds, boosters, strict=True)]))
         rmse = float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
         if (gain := best.rmse - rmse) > 0:
             best = Trial(rmse, trees, errors)
         if gain <= _LEAST_GAIN * rmse or rmse - _HOPE * gain > to_beat:
             break
     return best
+
+
+def _errors(growing: tuple[Fold, xgboost.Booster, int]) -> Values:
+    return Fold.errors(*growing)
 
 
 def unless_useless(folds: Sequence[Fold], trial: Trial) -> Trial:

@@ -1,6 +1,7 @@
 """A sweep as a point of a run: its artefact, its score and its scattering centres."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,31 @@ _COLUMNS = np.dtype([("frequency_hz", "<f8"), ("value", "<c16"), ("theta_deg", "
 _LABELS = ("polarization", "trace", "has_phase", "calibrated")
 
 
+@dataclass(frozen=True)
+class Assessment:
+    score: Score
+    observed: dict[str, Any]
+
+
+def assess_sweep(sweep: Sweep, processing: Processing) -> Assessment:
+    """The score's value is its mean level, which every sweep has."""
+    metrics, centre_m = {}, sum(processing.gate_m or ()) / 2
+    try:
+        frequency_hz = checked_frequencies_hz(sweep, FEWEST_POINTS)
+        score = score_sweep(frequency_hz, sweep.value, sweep.backtest_value)
+        metrics = {"fit_error_db": score.fit_error_db, "backtest_error_db": score.backtest_error_db}
+        observed = described(fit_centres(frequency_hz, sweep.value, centre_m))
+        observed |= {"unambiguous_range_m": sweep.unambiguous_range_m, "centre_m": centre_m}
+    except InputError as error:
+        observed = {"problem": str(error)}
+    mean_db = float(level_db(np.sqrt(np.mean(np.abs(sweep.value) ** 2))))
+    return Assessment(Score(PROFILE, metrics, mean_db), observed)
+
+
 def commit_sweep(
-    store: Store, run_id: int, index: int, source: str, sweep: Sweep, raw: Sweep, processing: Processing
+    store: Store, run_id: int, index: int, source: str, sweep: Sweep, raw: Sweep, assessment: Assessment
 ) -> None:
-    """`raw` is the sweep before its processing. The score's value is its mean level, which every sweep has."""
+    """`raw` is the sweep before its processing."""
     artefact = _put(store, sweep)
     observed: dict[str, Any] = {}
     if raw is not sweep:
@@ -31,18 +53,9 @@ def commit_sweep(
         observed["raw_labels"] = {name: getattr(raw, name) for name in _LABELS}
     if sweep.backtest_value is not None:
         observed["backtest_value"] = store.artefacts.put_array(sweep.backtest_value)
-    metrics, centre_m = {}, sum(processing.gate_m or ()) / 2
-    try:
-        frequency_hz = checked_frequencies_hz(sweep, FEWEST_POINTS)
-        score = score_sweep(frequency_hz, sweep.value, sweep.backtest_value)
-        metrics = {"fit_error_db": score.fit_error_db, "backtest_error_db": score.backtest_error_db}
-        observed |= described(fit_centres(frequency_hz, sweep.value, centre_m))
-        observed |= {"unambiguous_range_m": sweep.unambiguous_range_m, "centre_m": centre_m}
-    except InputError as error:
-        observed["problem"] = str(error)
-    mean_db = float(level_db(np.sqrt(np.mean(np.abs(sweep.value) ** 2))))
+    observed |= assessment.observed
     point = NewPoint(index, _setting(source, sweep), Outcome.SCORED, observed=observed, artefact=artefact)
-    store.points.commit(run_id, point, Score(PROFILE, metrics, mean_db))
+    store.points.commit(run_id, point, assessment.score)
 
 
 def described(model: CentreModel) -> dict[str, Any]:

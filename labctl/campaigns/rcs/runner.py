@@ -6,7 +6,7 @@ from labctl.bench.rig import Rig
 from labctl.bench.vna import VnaBench
 from labctl.campaigns.provenance import Provenance
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
-from labctl.campaigns.rcs.points import commit_sweep, pooled_by
+from labctl.campaigns.rcs.points import assess_sweep, commit_sweep, pooled_by
 from labctl.campaigns.rcs.processing import Processor
 from labctl.domain.interference import tag_of
 from labctl.domain.records import RunDetail
@@ -35,5 +35,6 @@ def measure_rcs(store: Store, rig: Rig, run: RunDetail) -> str:
         tag = tag_of(campaign.seed, campaign.target, aspect, repeat)
         raw = processor.labelled(bench.measure(campaign.vna, tag, campaign.target_at(aspect)).value, aspect)
         rig.observer.expect(_PROCESSING_S)
-        commit_sweep(store, run.id, index, source, processor(raw), raw, campaign)
+        sweep = processor(raw)
+        commit_sweep(store, run.id, index, source, sweep, raw, assess_sweep(sweep, campaign))
     return ""

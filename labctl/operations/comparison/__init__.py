@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from labctl.cluster import dask_map
 from labctl.domain.errors import InputError
 from labctl.domain.models import AlgorithmResult, Comparison
 from labctl.domain.records import RunDetail
@@ -29,7 +30,8 @@ def compare(
     if (count := sum(run.points_done for run in runs)) > _MAX_POINTS:
         raise InputError(f"runs: they have {count:,} points, and a comparison takes {_MAX_POINTS:,}; choose with --run")
     sample, start = Sample.of(store, runs, request.profile), time.perf_counter()
-    ours = fit(sample.radar.offsets_hz, sample.table, sample.qf, request, None, progress)
+    with dask_map() as spread:
+        ours = fit(sample.radar.offsets_hz, sample.table, sample.qf, request, None, progress, spread)
     seconds, split, left_out = (
         time.perf_counter() - start,
         Split.of(sample.table, paper=request.paper),

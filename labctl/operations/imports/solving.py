@@ -1,14 +1,16 @@
 """A mesh's echoes, as a run."""
 
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from labctl.campaigns.rcs.campaign_file import MAX_SAMPLES, MAX_SWEEPS
-from labctl.campaigns.rcs.points import commit_sweep, pooled_by
+from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by
+from labctl.cluster import Map, dask_map
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import Processing
 from labctl.domain.rcs_requests import RcsSolve
@@ -24,6 +26,9 @@ from labctl.store.runs import NewRun
 from labctl.store.store import Store
 
 _ASPECTS_AT_ONCE = 16  # enough to spread the cost of preparing the mesh
+
+Aspects = tuple[Reals, Reals]  # each of these thetas with each of these phis
+Solved = list[tuple[Sweep, Assessment]]
 
 
 def plan(store: Store, request: RcsSolve) -> NewRun:
@@ -55,31 +60,62 @@ def commit(store: Store, run: RunDetail) -> None:
     warnings = solver.check(mesh, frequency_hz, theta_deg, phi_deg, polarizations)
     form = replace(Sweep.at_aspect(frequency_hz, np.zeros(len(frequency_hz), complex)), calibrated=True)
     describe(store, run.id, pooled_by(Origin.SIMULATED, [form], Processing()), warnings, Origin.SIMULATED)
-    first = 0
-    for theta_deg, phi_deg in _batches(request):
-        count = len(polarizations) * (len(theta_deg) * len(phi_deg) if len(frequency_hz) > 1 else 1)
-        if first + count > run.points_done:
-            sweeps = solver.solve(mesh, frequency_hz, theta_deg, phi_deg, polarizations)
-            if len(frequency_hz) == 1:
-                sweeps = [_cut([s for s in sweeps if s.polarization == name]) for name in polarizations]
-            for index, sweep in itertools.islice(enumerate(sweeps, first), max(0, run.points_done - first), None):
-                commit_sweep(store, run.id, index, request.mesh, sweep, sweep, Processing())
-        first += count
+    is_cut, first, wanted = len(frequency_hz) == 1, 0, list[Aspects]()
+    for thetas, phis in _batches((theta_deg, phi_deg), MAX_SAMPLES if is_cut else _ASPECTS_AT_ONCE):
+        count = len(polarizations) * (1 if is_cut else len(thetas) * len(phis))
+        if wanted or first + count > run.points_done:
+            wanted.append((thetas, phis))
+        else:
+            first += count
+    with dask_map() as spread:
+        solved = _solved(spread, mesh, frequency_hz, polarizations, wanted)
+        for index, (sweep, assessment) in enumerate(itertools.chain.from_iterable(solved), first):
+            if index >= run.points_done:
+                commit_sweep(store, run.id, index, request.mesh, sweep, sweep, assessment)
+
+
+def _solved(
+    spread: Map | None, mesh: solver.Mesh, frequency_hz: Reals, polarizations: Sequence[str], batches: list[Aspects]
+) -> Iterable[Solved]:
+    each: Map = spread or map
+    job = replace(mesh) if spread else mesh, frequency_hz, polarizations  # a copy leaves its derived arrays behind
+    if len(frequency_hz) > 1:
+        return each(functools.partial(_solve_and_assess, *job), batches)
+    # Only other computers make it worth preparing the mesh again for each part of a cut.
+    cuts = [_batches(cut, _ASPECTS_AT_ONCE) if spread else [cut] for cut in batches]
+    parts = each(functools.partial(_solve, *job), itertools.chain(*cuts))
+    return (_cuts(itertools.islice(parts, len(cut)), polarizations) for cut in cuts)
+
+
+def _solve(mesh: solver.Mesh, frequency_hz: Reals, polarizations: Sequence[str], aspects: Aspects) -> list[Sweep]:
+    return solver.solve(mesh, frequency_hz, *aspects, polarizations)
+
+
+def _solve_and_assess(mesh: solver.Mesh, frequency_hz: Reals, polarizations: Sequence[str], aspects: Aspects) -> Solved:
+    return _assessed(_solve(mesh, frequency_hz, polarizations, aspects))
+
+
+def _assessed(sweeps: Iterable[Sweep]) -> Solved:
+    return [(sweep, assess_sweep(sweep, Processing())) for sweep in sweeps]
 
 
 def _axes(request: RcsSolve) -> tuple[Reals, Reals, Reals]:
     return np.unique(request.frequency_hz), np.unique(request.theta_deg), np.unique(request.phi_deg)
 
 
-def _batches(request: RcsSolve) -> Iterator[tuple[Reals, Reals]]:
-    """The thetas and phis to solve together. At one frequency, they make one cut."""
-    frequency_hz, theta_deg, phi_deg = _axes(request)
-    size = _ASPECTS_AT_ONCE if len(frequency_hz) > 1 else MAX_SAMPLES
+def _batches(aspects: Aspects, size: int) -> list[Aspects]:
+    """The thetas and phis to solve together. With no bound on their size, each is one cut."""
+    theta_deg, phi_deg = aspects
 
     def parts(angles_deg: Reals, size: int) -> list[Reals]:
         return np.split(angles_deg, range(size, len(angles_deg), size))
 
-    return itertools.product(parts(theta_deg, size if len(phi_deg) == 1 else 1), parts(phi_deg, size))
+    return list(itertools.product(parts(theta_deg, size if len(phi_deg) == 1 else 1), parts(phi_deg, size)))
+
+
+def _cuts(parts: Iterable[list[Sweep]], polarizations: Sequence[str]) -> Solved:
+    samples = list(itertools.chain.from_iterable(parts))
+    return _assessed(_cut([s for s in samples if s.polarization == name]) for name in polarizations)
 
 
 def _cut(samples: list[Sweep]) -> Sweep:

@@ -1,12 +1,15 @@
 """RCS files: one that holds sweeps, or a manifest of them."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 
 from labctl.campaigns.rcs.campaign_file import MAX_SAMPLES, MAX_SWEEPS
-from labctl.campaigns.rcs.points import commit_sweep, pooled_by
+from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by
+from labctl.cluster import batches, dask_map
+from labctl.cluster.cores import on_cores
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import ManifestRow, ReadOptions
+from labctl.domain.rcs import ManifestRow, Processing, ReadOptions
 from labctl.domain.rcs_requests import RcsImport
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TableUpload
@@ -19,6 +22,8 @@ from labctl.rcs.readers.manifest import read_manifest
 from labctl.rcs.sweep import Sweep
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
+
+_SWEEPS_AT_ONCE = 4
 
 
 def listed_names(store: Store, request: TableUpload) -> list[str]:
@@ -54,8 +59,16 @@ def commit(store: Store, run: RunDetail) -> None:
     warnings = [] if all(sweep.calibrated for sweep in sweeps) else [uncalibrated]
     describe(store, run.id, pooled_by(Origin.IMPORTED, sweeps, request.processing), warnings)
     store.runs.set_total(run.id, len(found))
-    for index, (source, raw, sweep) in list(enumerate(found))[run.points_done :]:
-        commit_sweep(store, run.id, index, source, sweep, raw, request.processing)
+    with dask_map() as spread:
+        assess, done = functools.partial(_assess, request.processing), run.points_done
+        assessed = (spread or on_cores)(assess, batches(sweeps[done:], _SWEEPS_AT_ONCE))
+        for index, assessment in enumerate(itertools.chain.from_iterable(assessed), done):
+            source, raw, sweep = found[index]
+            commit_sweep(store, run.id, index, source, sweep, raw, assessment)
+
+
+def _assess(processing: Processing, sweeps: list[Sweep]) -> list[Assessment]:
+    return [assess_sweep(sweep, processing) for sweep in sweeps]
 
 
 def _require(request: RcsImport, *names: str | None) -> None:
