@@ -41,7 +41,7 @@ def dask_map(while_waiting: Callable[[], None] = lambda: None) -> Iterator[Map |
     from labctl.cluster.connection import Connection
 
     with contextlib.closing(Connection(address, while_waiting)) as connection:
-        connection.await_workers()
+        connection.open()
         yield connection.map
 
 

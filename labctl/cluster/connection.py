@@ -1,9 +1,10 @@
 """A connection to a Dask scheduler, none of whose waits can hang."""
 
 import asyncio
-import contextlib
 import itertools
+import math
 import pickle
+import threading
 import time
 import uuid
 from collections.abc import Callable, Coroutine, Iterable, Iterator
@@ -23,7 +24,7 @@ _CONNECTING_S = 5
 _SILENCE_S = 15  # from the scheduler
 _FIRST_WORKER_S = 5
 _NEXT_WORKER_S = 20  # time for a nanny to replace the last one
-_CLOSING_S = 2
+_CLOSING_S = 1
 _POLL_S, _COUNT_EVERY_S = 0.05, 1
 _ADVICE = f"or unset {SETTING} to work on this computer"
 
@@ -42,19 +43,28 @@ class Connection:
     def __init__(self, address: str, while_waiting: Callable[[], None]) -> None:
         self._address, self._while_waiting = address, while_waiting
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})  # a mesh is large, and is meant
-        try:
-            self._client: Any = Client(address, timeout=_CONNECTING_S, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError, TypeError, AssertionError) as error:
-            raise ClusterError(
-                f"no Dask scheduler answers at {address} ({error}); start it, correct the address, {_ADVICE}"
-            ) from None
         self._jobs: dict[Callable[[Any], Any], tuple[str, bytes]] = {}
         self._versions, self._numbers = worker.versions(), itertools.count()
-        self._threads, self._answered_at = 0, time.monotonic()
-        self._staffed_until = time.monotonic() + _FIRST_WORKER_S
-        self._counting = self._start(self._count_threads())
+        self._client: Any = None
+        self._threads, self._answered_at, self._staffed_until = 0, time.monotonic(), math.inf
+        # Dask's own timeouts miss a peer that connects and says nothing, so no call of its may block the caller.
+        self._loop, self._closed = asyncio.new_event_loop(), asyncio.Event()
+        threading.Thread(target=self._serve, daemon=True).start()
 
-    def await_workers(self) -> None:
+    def open(self) -> None:
+        """Returns once there is a worker."""
+        connecting, deadline = self._start(self._connect()), time.monotonic() + _CONNECTING_S
+        while not futures.wait([connecting], _POLL_S).done and time.monotonic() < deadline:
+            self._while_waiting()
+        try:
+            connecting.result(0)
+        except Exception as error:
+            raise ClusterError(
+                f"no Dask scheduler answers at {self._address} ({str(error) or f'within {_CONNECTING_S:g} s'}); "
+                f"start it, correct the address, {_ADVICE}"
+            ) from None
+        self._answered_at = time.monotonic()
+        self._staffed_until, self._counting = self._answered_at + _FIRST_WORKER_S, self._start(self._count_threads())
         while not self._threads:
             self._check()
             time.sleep(_POLL_S)
@@ -73,14 +83,26 @@ class Connection:
 
     def close(self) -> None:
         """The scheduler forgets what has not begun. A worker that does not answer drops its jobs once they are idle."""
-        self._counting.cancel()
         if self._jobs:
             futures.wait([self._start(self._release())], _CLOSING_S)
-        with contextlib.suppress(OSError):
-            self._client.close(_CLOSING_S)
+        if self._client:
+            futures.wait([self._start(self._disconnect())], _CLOSING_S)
+        self._loop.call_soon_threadsafe(self._closed.set)
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            asyncio.set_event_loop(self._loop)
+            runner.run(self._closed.wait())
 
     def _start(self, coroutine: Coroutine[Any, Any, R]) -> futures.Future[R]:
-        return asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    async def _connect(self) -> None:
+        self._client = Client(self._address, asynchronous=True, set_as_default=False)  # type: ignore[no-untyped-call]
+        await self._client
+
+    async def _disconnect(self) -> None:
+        await self._client.close()
 
     async def _perform(self, name: str, work: bytes, item: bytes) -> bytes:
         def submit(work: bytes | None, **where: object) -> Any:
@@ -102,11 +124,12 @@ class Connection:
             self._answered_at = time.monotonic()
             if self._threads:
                 self._staffed_until = self._answered_at + _NEXT_WORKER_S
-            await asyncio.sleep(_COUNT_EVERY_S)
+            await asyncio.sleep(_COUNT_EVERY_S if self._threads else _POLL_S)
 
     def _check(self) -> None:
         self._while_waiting()
-        if self._counting.done() or time.monotonic() > self._answered_at + _SILENCE_S:
+        silent = self._counting.done() or time.monotonic() > self._answered_at + _SILENCE_S
+        if silent or self._client.status != "running":
             raise self._lost()
         if not self._threads and self._answered_at > self._staffed_until:
             raise ClusterError(
