@@ -17,7 +17,7 @@ from benchmarks.harness import daemon, differing, environment, finished
 from labctl.client import Client
 from labctl.domain.records import SarPoint
 
-_FREQUENCIES, _LEVELS_DB = 24, [0, 10, 20, 30]
+_FREQUENCIES, _LEVELS_DB = 60, [0, 10, 20, 30]
 _SIGNALS = ('"cw"', '"noise"\nbandwidth = "100 MHz"', '"lfm"\nbandwidth = "300 MHz"')
 _LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 _STARTING_S = 60
@@ -62,13 +62,13 @@ class Cluster:
 
 
 def measure(folder: Path) -> dict[str, float]:
-    """Each local run takes the whole campaign once, and the workers take it twice over, so both do the same work.
+    """Each local run takes the whole campaign, and the two workers share it.
 
     A run is timed from its submission to its end, set-up included, after a run of a few points has made its echo.
     The scheduler and the daemon that commits the workers' points have no core of their own.
     """
     cores = sorted(os.sched_getaffinity(0))[:2]
-    warm_up, once, twice = (_campaign(folder, *size) for size in ((4, 1), (_FREQUENCIES, 1), (_FREQUENCIES, 2)))
+    warm_up, campaign = _campaign(folder, 4), _campaign(folder, _FREQUENCIES)
     with contextlib.ExitStack() as running, ThreadPoolExecutor(2) as both:
         clients = []
         for core in cores:
@@ -76,7 +76,7 @@ def measure(folder: Path) -> dict[str, float]:
                 clients.append(running.enter_context(daemon(folder / f"local{core}", "--sim"))[1])
         list(both.map(_timed, clients, [warm_up] * 2))
         before_s = _cpu_s(psutil.Process())
-        local = list(both.map(_timed, clients, [once] * 2))
+        local = list(both.map(_timed, clients, [campaign] * 2))
         local_cpu_s = _cpu_s(psutil.Process()) - before_s
     with _on(*cores), Cluster(folder / "cluster") as cluster:
         for core in cores:
@@ -87,24 +87,23 @@ def measure(folder: Path) -> dict[str, float]:
             parts = {"all": psutil.Process(), "daemon": psutil.Process(process.pid)}
             parts["scheduler"] = psutil.Process(cluster.scheduler.pid)
             before = {name: _cpu_s(part) for name, part in parts.items()}
-            spread_s, points = _timed(client, twice)
+            spread_s, points = _timed(client, campaign)
             cpu_ms = {name: 1000 * (_cpu_s(part) - before[name]) / len(points) for name, part in parts.items()}
     local_rate = sum(len(found) / taken_s for taken_s, found in local)
-    firsts = [point.model_copy(update={"index": point.index // 2}) for point in points[::2]]
     return {
         "two_local_runs_points_per_s": local_rate,
         "two_workers_points_per_s": len(points) / spread_s,
         "two_workers_over_two_local_runs": len(points) / spread_s / local_rate,
         "the_same_from_first_point_to_last": _steady_rate(points) / sum(_steady_rate(found) for _, found in local),
-        "points_that_differ_on_workers": differing(firsts, local[0][1]),
-        "local_cpu_per_point_ms": 1000 * local_cpu_s / len(points),
+        "points_that_differ_on_workers": differing(points, local[0][1]),
+        "local_cpu_per_point_ms": 1000 * local_cpu_s / (2 * len(points)),
     } | {f"dask_{name}_cpu_per_point_ms": ms for name, ms in cpu_ms.items()}
 
 
-def _campaign(folder: Path, frequencies: int, repeats: int) -> Path:
-    axis = f"frequency = {{ start = 8.6e9, stop = {8.6e9 + 3e7 * (frequencies - 1)}, step = 3e7 }}"
+def _campaign(folder: Path, frequencies: int) -> Path:
+    axis = f"frequency = {{ start = 8.6e9, stop = {8.6e9 + 1.3e7 * (frequencies - 1)}, step = 1.3e7 }}"
     sweeps = "".join(f"[[sweep]]\n{axis}\nisr_db = {_LEVELS_DB}\nsignal = {signal}\n" for signal in _SIGNALS)
-    (path := folder / f"{frequencies}x{repeats}.toml").write_text(f"retrain = false\nrepeats = {repeats}\n{sweeps}")
+    (path := folder / f"{frequencies}.toml").write_text(f"retrain = false\n{sweeps}")
     return path
 
 
