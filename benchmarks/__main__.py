@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    cluster,
     commands,
     faults,
     features,
@@ -52,6 +53,7 @@ BENCHMARKS = {
     "features": features.measure,
     "scale": scale.measure,
     "lab": lambda folder: lab.measure(folder, options.postgresql),
+    "cluster": cluster.measure,
     "runner": runner.measure,
     "routes": routes.measure,
     "faults": faults.measure,

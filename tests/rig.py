@@ -17,7 +17,7 @@ from labctl.bench.rig import Rig
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
 from labctl.campaigns.runner import sweep
-from labctl.campaigns.set_up import losses_of, set_up
+from labctl.campaigns.set_up import set_up
 from labctl.domain.requests import RunRequest
 from labctl.operations.results import sar_points
 from labctl.operations.submission import prepare

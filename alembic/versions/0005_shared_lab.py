@@ -1,4 +1,4 @@
-"""What lets several homes share one database, and an index for counting a run's rarer outcomes."""
+"""Sharing a database among homes, leaving a run out of training, and an index of a run's rarer outcomes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), primary_key=True),
         sa.Column("home", sa.Text(), nullable=False),
     )
+    op.add_column("runs", sa.Column("excluded", sa.Boolean(), nullable=False, server_default=sa.false()))
     rare = sa.text("outcome <> 'scored'")
     op.create_index(
         "ix_points_unscored", "points", ["run_id", "outcome", "index"], sqlite_where=rare, postgresql_where=rare

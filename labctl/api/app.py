@@ -87,14 +87,17 @@ def create_app(service: Service, token: str) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     async def name_the_field(request: Request, error: RequestValidationError) -> Response:
-        problems = [
-            problem
-            | {"loc": problem["loc"][:1] if problem["type"] == "json_invalid" else problem["loc"][1:] or ("body",)}
-            for problem in error.errors()
-        ]
+        problems = [problem | {"loc": _place(problem)} for problem in error.errors()]
         return _problem(describe_problems(problems), 422)
 
     return app
+
+
+def _place(problem: dict[str, Any]) -> tuple[Any, ...]:
+    """Without "body" or "query", unless that is all. A check across fields names them in its own words."""
+    if problem["type"] == "json_invalid":
+        return ("body",)
+    return tuple(problem["loc"][1:]) or (() if problem["type"] == "value_error" else ("body",))
 
 
 def _problem(detail: str, code: int) -> Response:

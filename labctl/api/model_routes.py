@@ -31,6 +31,10 @@ def router(service: Service) -> APIRouter:
     def training(training_id: int) -> Training:
         return store.trainings.get(training_id)
 
+    @routes.post("/trainings/{training_id}/cancel")
+    def cancel_training(training_id: int) -> Training:
+        return service.cancel_training(training_id)
+
     @routes.post("/comparisons", status_code=201)
     def compare(response: Response, request: ComparisonRequest | None = None) -> Training:
         """The paper's five algorithms on these runs. It queues as a training, and registers no model."""

@@ -54,9 +54,8 @@ def router(service: Service) -> APIRouter:
         return store.runs.get(run_id)
 
     @routes.patch("/runs/{run_id}")
-    def reprioritise(run_id: int, change: RunChange) -> Run:
-        store.runs.set_priority(run_id, change.priority)
-        return store.runs.get(run_id)
+    def change_run(run_id: int, change: RunChange) -> Run:
+        return store.runs.change(run_id, change)
 
     @routes.get("/runs/{run_id}/provenance")
     def provenance(run_id: int) -> RunDetail:

@@ -20,6 +20,7 @@ from labctl.domain.records import BenchState
 from labctl.domain.requests import BenchClaim
 from labctl.domain.states import Status
 from labctl.processes import Child, Message
+from labctl.store.lab import RESTORED
 from labctl.store.store import Store
 from labctl.store.tables import now
 
@@ -90,7 +91,8 @@ class BenchHost:
             return "RF is not confirmed off"
         if alarm := self._store.home.alarm.read():
             return f"{alarm}; resume that run, or give `labctl bench release --alarm`"
-        if hold := self._store.home.hold.read():
+        # A command takes no run but its own, so a stale queue is nothing to it.
+        if (hold := self._store.home.hold.read()) and (self._shared or hold != RESTORED):
             return f"{hold}; `labctl bench release` ends that"
         if self._shared and (paused := self._store.runs.first_with(self.address, Status.PAUSED)):
             return f"run {paused} is paused; resume or cancel it"

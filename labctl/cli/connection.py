@@ -74,5 +74,10 @@ def follow_run(client: Client, run: Run) -> Run:
 
 
 def follow_training(client: Client, training_id: int) -> Training:
-    with progress_bar("Training") as advance:
-        return client.wait(client.training(training_id), lambda job: advance(job.candidates_done, job.candidates_total))
+    """Wait for its end. Ctrl-C cancels it, on a daemon too."""
+    try:
+        with progress_bar("Training") as advance:
+            job = client.training(training_id)
+            return client.wait(job, lambda job: advance(job.candidates_done, job.candidates_total))
+    except KeyboardInterrupt:
+        return client.cancel_training(training_id)

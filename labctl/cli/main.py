@@ -51,6 +51,7 @@ for command in (
     results.report,
     results.log,
     results.annotate,
+    results.exclude,
     runs.verdict,
     thresholds.thresholds,
     imports.rescore,

@@ -141,7 +141,10 @@ def show(model_id: ModelId, as_json: Json = False) -> None:
 def use(model_id: ModelId, as_json: Json = False) -> None:
     """Make a model the active one, until a retrained one is no worse. This also ends a pin."""
     with connect() as client:
-        out.show(as_json, client.use_model(model_id), f"Model {model_id} is active.")
+        model = client.use_model(model_id)
+        pinned = [other.model for other in client.models() if other.pinned and other.kind == model.kind == "sar"]
+    note = f" Model {pinned[0]}, of other runs, is pinned, so `predict` still takes that by default." if pinned else ""
+    out.show(as_json, model, f"Model {model_id} is active.{note}")
 
 
 @app.command()

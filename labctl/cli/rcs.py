@@ -15,6 +15,7 @@ from labctl.cli.runs import RunId, see_through
 from labctl.domain.errors import InputError
 
 if TYPE_CHECKING:
+    from labctl.client import Client
     from labctl.domain.rcs_records import Centres, Extrapolated, RcsPoint
 
 app = typer.Typer(no_args_is_help=True, help="Import, solve, fit and extrapolate radar cross-section.")
@@ -109,17 +110,21 @@ def fit(
 ) -> None:
     """List each sweep's scattering centres."""
     with connect() as client:
-        wanted = {point.index for point in _usable(run_id, client.rcs.points(run_id), sweep)}
+        wanted = {point.index for point in _usable(client, run_id, sweep)}
         found = [one for one in client.rcs.centres(run_id, centre, min(wanted)) if one.index in wanted]
     out.show(as_json, {"id": run_id, "sweeps": found}, "\n\n".join(map(_describe_centres, found)))
 
 
-def _usable(run_id: int, points: list[RcsPoint], indices: list[int] | None) -> list[RcsPoint]:
+def _usable(client: Client, run_id: int, indices: list[int] | None) -> list[RcsPoint]:
     """Of those asked for, the sweeps that can be fitted."""
+    run, points = client.run(run_id), client.rcs.points(run_id)
+    if not points:
+        raise InputError(f"run {run_id} is {run.status}, and has no sweeps" + f": {run.message}" * bool(run.message))
+    if run.status != "finished":
+        out.note(f"warning: run {run_id} is {run.status}, with {len(points)} of its {run.points_total} sweeps")
     if missing := set(indices or ()) - {point.index for point in points}:
         raise InputError(f"--sweep: run {run_id} has no sweep {min(missing)}")
-    if not (wanted := [point for point in points if not indices or point.index in indices]):
-        raise InputError(f"run {run_id} has no sweeps")
+    wanted = [point for point in points if not indices or point.index in indices]
     if unusable := [point for point in wanted if point.problem]:
         cause = f"run {run_id}, sweep {unusable[0].index} ({unusable[0].source}): {unusable[0].problem}"
         if len(unusable) == len(wanted):
@@ -159,7 +164,7 @@ def extrapolate(
     out.check_output(output, ".csv", ".txt")
     found, options = [], out.given(fraction=fraction, method=method, model=model)
     with connect() as client:
-        points = _usable(run_id, client.rcs.points(run_id), sweep)
+        points = _usable(client, run_id, sweep)
         with out.progress_bar("Sweeps") as advance:
             for point in points:
                 found.append(client.rcs.extrapolate(run_id, point.index, **options))

@@ -27,7 +27,7 @@ def runs(as_json: Json = False) -> None:
             r.verdict or "",
             r.origin or "",
             f"{r.created_at.astimezone():%F %R}",
-            r.name,
+            r.name + " (excluded)" * r.excluded,
         )
         for r in found
     ]
@@ -99,3 +99,14 @@ def annotate(
     with connect() as client:
         noted = client.annotate(run_id, point, note)
     out.show(as_json, noted, f"Point {point}: {noted.note}")
+
+
+def exclude(
+    run_id: RunId, undo: Annotated[bool, typer.Option("--undo", help="Take it back.")] = False, as_json: Json = False
+) -> None:
+    """Leave a run out of training. Its results are kept."""
+    with connect() as client:
+        run = client.exclude(run_id, not undo)
+    out.show(
+        as_json, run, f"Run {run_id} is {'back in' if undo else 'left out of'} training, from the next `labctl train`."
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -102,9 +101,8 @@ def see_through(client: Client, started: Run, as_json: bool, junit: Path | None 
             out.note(f"Run {started.id} is waiting, because {waiting}.")
     ended, model = follow_run(client, started), None
     if ended.training:
-        with contextlib.suppress(KeyboardInterrupt):  # the run itself has finished
-            training = follow_training(client, ended.training)
-            model = training.model
+        model = (training := follow_training(client, ended.training)).model
+        if started.status.active:  # or else it was imported before, and this would be old news
             out.note(describe_model(client.model(model)) if model else f"No model was trained: {training.message}.")
     for warning in ended.warnings:
         out.note(f"warning: {warning}")

@@ -9,6 +9,7 @@ from labctl.domain.choices import BenchChoice
 from labctl.domain.documents import read_toml
 from labctl.domain.requests import MAX_UPLOAD_BYTES
 
+File = Path | str
 # A file; its fields, whose files are named from the current folder; or a saved campaign's id.
 CampaignSource = Path | str | dict[str, Any] | int
 
@@ -17,8 +18,8 @@ def claim(bench: BenchChoice) -> dict[str, Any]:
     return {"bench": read_toml(bench) if isinstance(bench, Path) else bench}
 
 
-def upload(http: Http, path: Path) -> str:
-    return str(http.post_file("/uploads", path, MAX_UPLOAD_BYTES)["id"])
+def upload(http: Http, path: File) -> str:
+    return str(http.post_file("/uploads", Path(path), MAX_UPLOAD_BYTES)["id"])
 
 
 def _upload_named(http: Http, folder: Path, names: list[Any]) -> dict[str, str]:
@@ -40,8 +41,8 @@ def campaign_body(http: Http, campaign: CampaignSource, bench: BenchChoice) -> d
     return {"campaign": fields, "source": source, "files": files} | claim(bench)
 
 
-def table_body(http: Http, table: Path, radar: Path | None) -> dict[str, Any]:
-    return {"table": upload(http, table), "source": table.name, "radar": read_toml(radar) if radar else {}}
+def table_body(http: Http, table: File, radar: File | None) -> dict[str, Any]:
+    return {"table": upload(http, table), "source": Path(table).name, "radar": read_toml(Path(radar)) if radar else {}}
 
 
 def upload_listed(http: Http, table: Path, names: list[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, get_args
 
 from labctl.client.admin_calls import AdminCalls
 from labctl.client.bench_calls import BenchCalls
-from labctl.client.bodies import CampaignSource, campaign_body, claim, table_body, upload, upload_listed
+from labctl.client.bodies import CampaignSource, File, campaign_body, claim, table_body, upload, upload_listed
 from labctl.client.http import LOOPBACK_HOSTS, Http, host_of, patiently
 from labctl.client.model_calls import ModelCalls
 from labctl.client.rcs_calls import RcsCalls
@@ -88,20 +88,26 @@ class Client(ModelCalls):
     def save_campaign(self, campaign: CampaignSource) -> SavedCampaign:
         return SavedCampaign(**self._http.post("/campaigns", campaign_body(self._http, campaign, None)))
 
-    def import_results(self, table: Path, radar: Path | None = None, **options: Any) -> Run:
+    def import_results(self, table: File, radar: File | None = None, **options: Any) -> Run:
         """`options` are the fields of `TableImport`: name, serial, sheet, columns and retrain."""
         return Run(**self._http.post("/imports/results", table_body(self._http, table, radar) | options))
 
-    def import_images(self, table: Path, reference: Path, radar: Path | None = None, **options: Any) -> Run:
+    def import_images(self, table: File, reference: File, radar: File | None = None, **options: Any) -> Run:
         """`options` are those of `import_results`, and scale."""
         body = table_body(self._http, table, radar) | options
         names = self._http.post("/imports/images/names", {k: body[k] for k in TableUpload.model_fields if k in body})
-        files = upload_listed(self._http, table, [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)])
+        files = upload_listed(
+            self._http, Path(table), [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
+        )
         images = {"reference": upload(self._http, reference), "files": files}
         return Run(**self._http.post("/imports/images", body | images))
 
     def set_priority(self, run_id: int, priority: int) -> Run:
         return Run(**self._http.post(f"/runs/{run_id}", {"priority": priority}, "PATCH"))
+
+    def exclude(self, run_id: int, excluded: bool = True) -> Run:
+        """Leave it out of training, or take it back."""
+        return Run(**self._http.post(f"/runs/{run_id}", {"excluded": excluded}, "PATCH"))
 
     def dry_run(self, campaign: CampaignSource, bench: BenchChoice = None, *, scheduled: bool = False) -> Estimate:
         body = campaign_body(self._http, campaign, bench) | {"scheduled": scheduled}
@@ -187,27 +193,27 @@ class Client(ModelCalls):
                 return job
             time.sleep(_POLL_S)
 
-    def save_export(self, run_id: int, output: Path, profile: str | None = None, untested: bool = False) -> None:
+    def save_export(self, run_id: int, output: File, profile: str | None = None, untested: bool = False) -> None:
         """As the output's suffix says: .parquet, .xlsx, .mat, or else CSV."""
-        form = suffix if (suffix := output.suffix.lower()[1:]) in get_args(ExportFormat) else "csv"
+        form = suffix if (suffix := Path(output).suffix.lower()[1:]) in get_args(ExportFormat) else "csv"
         named = {"profile": profile} if profile else {}
         self._http.download(f"/runs/{run_id}/export.{form}", output, untested=untested, **named)
 
-    def save_junit(self, run_id: int, output: Path) -> None:
+    def save_junit(self, run_id: int, output: File) -> None:
         self._http.download(f"/runs/{run_id}/junit.xml", output)
 
-    def save_scpi_log(self, run_id: int, output: Path) -> None:
+    def save_scpi_log(self, run_id: int, output: File) -> None:
         self._http.download(f"/runs/{run_id}/scpi.log", output)
 
-    def save_raw(self, run_id: int, index: int, output: Path) -> None:
+    def save_raw(self, run_id: int, index: int, output: File) -> None:
         self._http.download(f"/runs/{run_id}/points/{index}/raw.npy", output)
 
-    def save_report(self, run_id: int, output: Path) -> None:
+    def save_report(self, run_id: int, output: File) -> None:
         self._http.download(f"/runs/{run_id}/report.html", output)
 
-    def save_image(self, run_id: int, index: int | None, output: Path) -> None:
+    def save_image(self, run_id: int, index: int | None, output: File) -> None:
         """A point's image, or with no index the reference, as .png (the scored grey) or .npy (amplitude)."""
-        suffix = output_suffix(output, ".png", ".npy")
+        suffix = output_suffix(Path(output), ".png", ".npy")
         self._http.download(self._image_route(run_id, index, suffix), output)
 
     @staticmethod

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from labctl.client.bodies import File
 from labctl.client.http import Http
 from labctl.domain.choices import output_suffix
 from labctl.domain.models import AnyModel, Comparison, PredictedTable, Prediction
@@ -18,8 +19,11 @@ _MODEL: TypeAdapter[AnyModel] = TypeAdapter(AnyModel)
 class ModelCalls:
     _http: Http
 
-    def train(self, request: TrainingRequest) -> Training:
-        return Training(**self._http.post("/trainings", request.model_dump()))
+    def train(self, request: TrainingRequest | None = None) -> Training:
+        return Training(**self._http.post("/trainings", request.model_dump() if request else {}))
+
+    def cancel_training(self, training_id: int) -> Training:
+        return Training(**self._http.post(f"/trainings/{training_id}/cancel", {}))
 
     def training(self, training_id: int) -> Training:
         return Training(**self._http.get(f"/trainings/{training_id}"))
@@ -31,7 +35,7 @@ class ModelCalls:
     def comparison(self, training_id: int) -> Comparison:
         return Comparison(**self._http.get(f"/comparisons/{training_id}"))
 
-    def save_comparison(self, training_id: int, output: Path) -> None:
+    def save_comparison(self, training_id: int, output: File) -> None:
         self._http.download(f"/comparisons/{training_id}/report.html", output)
 
     def model(self, model_id: int) -> AnyModel:
@@ -48,15 +52,18 @@ class ModelCalls:
         """Returns the model that it had replaced, which is now active."""
         return _MODEL.validate_python(self._http.post(f"/models/{model_id}/rollback", {}))
 
-    def save_model(self, model_id: int, output: Path) -> None:
+    def save_model(self, model_id: int, output: File) -> None:
         """As .json or .ubj."""
-        self._http.download(f"/models/{model_id}/model{output_suffix(output, '.json', '.ubj')}", output)
+        self._http.download(f"/models/{model_id}/model{output_suffix(Path(output), '.json', '.ubj')}", output)
 
-    def predict(self, queries: Sequence[Query], model: int | None = None) -> list[Prediction]:
-        request = {"queries": [query.model_dump(exclude_none=True) for query in queries], "model": model}
+    def predict(self, queries: Sequence[Query | dict[str, Any]], model: int | None = None) -> list[Prediction]:
+        given = [query.model_dump(exclude_none=True) if isinstance(query, Query) else query for query in queries]
+        request = {"queries": given, "model": model}
         return [Prediction(**fields) for fields in self._http.post("/predictions", request)]
 
-    def predict_table(self, table: Path, model: int | None = None, *, features: bool = False) -> PredictedTable:
+    def predict_table(self, table: File, model: int | None = None, *, features: bool = False) -> PredictedTable:
         """`features` adds the columns that the model's exported trees take."""
-        options: dict[str, Any] = {"source": table.name, "features": features} | ({"model": model} if model else {})
-        return PredictedTable(**self._http.post_file("/predictions/table", table, MAX_REQUEST_BYTES, **options))
+        options: dict[str, Any] = {"source": Path(table).name, "features": features} | (
+            {"model": model} if model else {}
+        )
+        return PredictedTable(**self._http.post_file("/predictions/table", Path(table), MAX_REQUEST_BYTES, **options))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from labctl.client.bodies import upload, upload_listed
+from labctl.client.bodies import File, upload, upload_listed
 from labctl.client.http import Http
 from labctl.domain.errors import InputError
 from labctl.domain.rcs_records import Centres, Extrapolated, RangeProfile, RcsPoint, RcsSample
@@ -17,9 +17,9 @@ class RcsCalls:
     def __init__(self, http: Http) -> None:
         self._http = http
 
-    def import_sweeps(self, path: Path, **fields: Any) -> Run:
+    def import_sweeps(self, path: File, **fields: Any) -> Run:
         """A file, a manifest, or a folder with one. `fields` are those of `RcsImport`, with paths for its files."""
-        if path.is_dir():
+        if (path := Path(path)).is_dir():
             if not (manifests := sorted(file for file in path.iterdir() if file.name.lower() in _MANIFESTS)):
                 raise InputError(f"{path}: a folder needs a manifest.csv that lists its files and their aspects")
             path = manifests[0]
@@ -33,7 +33,7 @@ class RcsCalls:
             files[fields[field]] = upload(self._http, other)
         return Run(**self._http.post("/imports/sweeps", {"file": path.name, "files": files} | fields))
 
-    def solve(self, mesh: Path | str, **fields: Any) -> Run:
+    def solve(self, mesh: File, **fields: Any) -> Run:
         """A file, or a built-in shape. `fields` are those of `RcsSolve`."""
         path = Path(mesh)
         named = {"mesh": path.name, "upload": upload(self._http, path)} if path.suffix else {"mesh": str(mesh)}

@@ -13,7 +13,7 @@ from typing import Any
 from labctl.domain.documents import decode_text
 from labctl.domain.errors import InputError
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t| "
 _MAX_UNPACKED_BYTES = 2**29
 _MAX_COLUMNS = 500
 
@@ -26,6 +26,7 @@ class Reading:
 
     sheet: str
     rows: Callable[[int | None], Rows]  # after this line; with None, from the top and forgiving of title rows
+    spaced: bool = False  # so an empty cell leaves no trace
 
 
 def readings(content: str | bytes, source: str, sheet: str | None = None) -> list[Reading]:
@@ -39,11 +40,12 @@ def readings(content: str | bytes, source: str, sheet: str | None = None) -> lis
     if sheet is not None:
         raise InputError(f"sheet: {source} is not an XLSX workbook")
     text = content if isinstance(content, str) else decode_text(content, source)
-    return [Reading("", partial(_text_rows, text, source, separator)) for separator in _SEPARATORS]
+    return [Reading("", partial(_text_rows, text, source, separator), separator == " ") for separator in _SEPARATORS]
 
 
 def _text_rows(text: str, source: str, separator: str, after: int | None) -> Rows:
-    lines = itertools.islice(io.StringIO(text, newline=""), after, None)
+    lines: Iterator[str] = itertools.islice(io.StringIO(text, newline=""), after, None)
+    lines = map(str.strip, lines) if separator == " " else lines
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=after is not None)
     try:
         for row in reader:

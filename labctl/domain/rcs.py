@@ -9,6 +9,7 @@ from labctl.domain.documents import Document, Name
 from labctl.domain.quantities import FREQUENCY, Dbm, Decibels, Dimension, Hertz, Metres
 
 ANGLE = Dimension("30 deg", {"deg": 0, "degrees": 0, "\N{DEGREE SIGN}": 0}, understood=True)
+MAX_SWEEPS, MAX_SAMPLES = 100_000, 20_000_000  # of a file, and of a run
 POLARIZATIONS = ("HH", "HV", "VH", "VV")  # transmitted, then received
 
 
@@ -84,12 +85,16 @@ class ManifestRow(Document):
 class Sphere(Document):
     """The conducting sphere of a calibration. Ranges run from the antenna; with neither, the two are equal."""
 
-    diameter_m: Annotated[Metres, Field(gt=0, le=20)] = Field(alias="diameter")
+    diameter_m: Annotated[Metres, Field(gt=0)] = Field(alias="diameter")
     range_m: _Length | None = Field(None, alias="range", description="To the sphere's centre")
     target_range_m: _Length | None = Field(None, alias="target_range", description="To what becomes range 0")
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:
+        if self.diameter_m > 20:
+            raise ValueError(
+                f'diameter: is {self.diameter_m:g} m, and the limit is 20 m; give its unit, as in "150 mm"'
+            )
         if (self.range_m is None) != (self.target_range_m is None):
             raise ValueError("give both the sphere's range and the target's, or neither if they are equal")
         return self

@@ -30,6 +30,7 @@ class Run(Record):
     scheduled: bool
     schedule: int | None
     priority: int
+    excluded: bool  # from training, unless it is asked for by its id
     operator: str
     verdict: Verdict | None  # for a campaign that states limits, once it has ended
     clean_qf: float | None  # the mean over the references, which is the best that any point can score

@@ -39,7 +39,8 @@ class RunRequest(CampaignRequest):
 
 
 class RunChange(Document):
-    priority: Priority
+    priority: Priority | None = None
+    excluded: bool | None = Field(None, description="Leave it out of training")
 
 
 class ScheduleRequest(CampaignRequest):

@@ -85,11 +85,11 @@ def read_table(
         if reading.sheet not in found and (start := _header(reading.rows(None), fields, enough, layout.columns)):
             found[reading.sheet] = reading, start
     if not found:
-        raise InputError(f"{source}: has no header row with {wanted}, split by commas, semicolons or tabs")
+        raise InputError(f"{source}: has no header row with {wanted}, split by commas, semicolons, tabs or spaces")
     if len(found) > 1:
         raise InputError(f"{source}: the sheets {' and '.join(found)} each hold a table; choose one with --sheet")
     [(reading, (line, header, columns))] = found.values()
-    rows = list(_body(reading.rows(line), header, source))
+    rows = list(_body(reading.rows(line), header, source, reading.spaced))
     if with_units := rows and _with_unit_row(columns, rows[0][1]):
         columns, rows = with_units, rows[1:]
     if not rows:
@@ -158,12 +158,16 @@ def _check_columns(columns: list[Column], source: str) -> None:
             raise InputError(f"{source}: the column {column.heading} has an unknown unit; use {units}")
 
 
-def _body(rows: Rows, header: list[str], source: str) -> Iterator[tuple[str, list[str]]]:
+def _body(rows: Rows, header: list[str], source: str, spaced: bool) -> Iterator[tuple[str, list[str]]]:
     count = 0
     for line, cells in rows:
-        if cells[: len(header)] == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if cells[: len(header)] == header or (cells[0].startswith("#") and (spaced or not any(cells[1:]))):
             continue
         name = f"{source}, line {line}"
+        if spaced and len(cells) != len(header):
+            raise InputError(
+                f"{name}: has {len(cells)} cells for {len(header)} headings; split the table by commas or tabs"
+            )
         if any(cells[len(header) :]):
             raise InputError(f"{name}: has more cells than the header; a decimal comma needs quotes")
         if (count := count + 1) > MAX_ROWS:

@@ -1,7 +1,7 @@
 """The scored points of some runs, as the predictor takes them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.domain.records import RunDetail
+from labctl.domain.states import Origin
 from labctl.operations.rescoring import PAPER, paper_profile, qf_under
 from labctl.operations.signal_queries import RadarBand
 from labctl.operations.training_data import radar_of
 from labctl.predict.features import Band, Inputs, Table, Values, likely_bandwidth_hz
 from labctl.sar.signals import SIGNALS
+from labctl.store.points import Score, StoredPoint
 from labctl.store.store import Store
 
 
@@ -28,12 +30,12 @@ class Sample:
     qf: Values
 
     @classmethod
-    def of(cls, store: Store, runs: Sequence[RunDetail], profile: str | None) -> Self:
-        """With no profile, the runs' own."""
+    def of(cls, store: Store, runs: Sequence[RunDetail], profile: str | None, *, whole: bool = False) -> Self:
+        """With no profile, the runs' own. `whole` keeps the rows that one import repeats of another."""
         paper = paper_profile(store, [run.id for run in runs]) if profile == PAPER else None
         if profile == PAPER and not paper:
             raise InputError("profile: there is no image to take the paper's bounds from")
-        scored = [pair for run in runs for pair in store.points.scored(run.id, None if paper else profile)]
+        scored = list(_scored(store, runs, None if paper else profile, whole))
         radar = RadarBand(radar_of(runs[0]).carrier_hz, radar_of(runs[0]).working_band_hz)
         return cls(
             runs,
@@ -44,6 +46,20 @@ class Sample:
             _table(radar.offsets_hz, [point.setting for point, _ in scored]),
             np.array([qf_under(paper, point) if paper else score.value for point, score in scored]),
         )
+
+
+def _scored(
+    store: Store, runs: Sequence[RunDetail], profile: str | None, whole: bool
+) -> Iterator[tuple[StoredPoint, Score]]:
+    """A table that has grown since it was last imported repeats the earlier rows, which count once."""
+    imported = set()
+    for run in runs:
+        for point, score in store.points.scored(run.id, profile):
+            if run.origin == Origin.IMPORTED and not whole:
+                if (row := (run.context, *point.setting.values(), score.value)) in imported:
+                    continue
+                imported.add(row)
+            yield point, score
 
 
 def _table(band: Band, settings: list[dict[str, Any]]) -> Table:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from labctl.bench.latch import Latch
@@ -14,10 +14,9 @@ from labctl.domain.records import NO_BENCH, Event, Live, Run, Schedule, StopResu
 from labctl.domain.requests import BenchClaim, ResumeRequest, TrainingRequest
 from labctl.domain.states import Status
 from labctl.home import Home, Notice
+from labctl.operations.compute_lane import ComputeLane
 from labctl.operations.feed import Feed
 from labctl.operations.training_data import choose_runs
-from labctl.processes import Child
-from labctl.store.jobs import Jobs
 from labctl.store.owners import Owner
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
@@ -35,13 +34,6 @@ _HALT_WAIT_S = 30
 _log = logging.getLogger("labctl")
 
 
-@dataclass
-class _Computing:
-    job: tuple[str, int]
-    child: Child
-    cancelled: bool = False
-
-
 class Service:
     def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: "WebhookTarget | None" = None) -> None:
         """Only a daemon fires schedules and takes work that others have queued. Any other does its own job alone."""
@@ -51,8 +43,13 @@ class Service:
         self._interrupt_orphans()
         if daemon:
             self.store.clear_leftovers()
-        self._computing: _Computing | None = None
-        self._compute = Dispatcher(self._compute_next)
+        runs, trainings, owner = self.store.runs, self.store.trainings, self._owner.id
+        self._imports = ComputeLane(
+            home, "import", runs, owner, lambda: runs.claim_for_bench(owner, NO_BENCH, daemon), self._wake
+        )
+        self._trainings = ComputeLane(
+            home, "training", trainings, owner, lambda: trainings.claim(owner, daemon), self._wake
+        )
         self._chores = [Dispatcher(self._fire_schedules)] if daemon and bench else []
         if webhook:
             from labctl.operations.webhook import Webhook
@@ -69,8 +66,8 @@ class Service:
         elif self.bench and daemon:
             self._warn_of_stranded(self.bench.address)
         self.feed = Feed(self.store, self.live)
-        for dispatcher in (self._compute, *self._chores):
-            dispatcher.start()
+        for queue in self._queues():
+            queue.start()
 
     def __enter__(self) -> Self:
         return self
@@ -79,7 +76,8 @@ class Service:
         self.closing = True
         if self.bench:
             self.bench.close()
-        self._compute.close(lambda: self._computing.child if self._computing else None)
+        self._imports.close()
+        self._trainings.close()
         for chore in self._chores:
             chore.close(lambda: None)
         self._owner.release()
@@ -138,7 +136,7 @@ class Service:
     def _compute_run(self, run_id: int) -> Run:
         self._interrupt_orphans()
         self.store.runs.requeue(run_id, NO_BENCH, self._queue_for)
-        self._compute.wake()
+        self._imports.wake()
         return self.store.runs.get(run_id)
 
     def host(self, claim: BenchClaim | None = None) -> "BenchHost":
@@ -171,9 +169,8 @@ class Service:
         while (run := runs.get(run_id)).status.active and time.monotonic() < deadline:
             if runs.owner(run_id) != self._owner.id:
                 raise ConflictError(f"run {run_id} belongs to another labctl command or daemon; end it there")
-            if (computing := self._computing) and computing.job == ("import", run_id):
-                computing.cancelled = True
-                computing.child.process.kill()
+            if run.bench == NO_BENCH:
+                self._imports.cancel(run_id)
             elif self.bench:
                 self.bench.halt(run_id, status)  # again, in case it was only just leaving the queue
             time.sleep(0.02)
@@ -197,8 +194,19 @@ class Service:
     def train(self, request: TrainingRequest) -> Training:
         chosen = request.model_copy(update={"runs": [run.id for run in choose_runs(self.store, request)]})
         training_id = self.store.trainings.add(chosen, self._queue_for)
-        self._compute.wake()
+        self._trainings.wake()
         return self.store.trainings.get(training_id)
+
+    def cancel_training(self, training_id: int) -> Training:
+        """Returns once it has ended."""
+        trainings, deadline = self.store.trainings, time.monotonic() + _HALT_WAIT_S
+        trainings.end_waiting(trainings.get(training_id).id, Status.CANCELLED)
+        while (training := trainings.get(training_id)).status.active and time.monotonic() < deadline:
+            if trainings.owner(training_id) != self._owner.id:
+                raise ConflictError(f"training {training_id} belongs to another labctl command or daemon; end it there")
+            self._trainings.cancel(training_id)
+            time.sleep(0.02)
+        return training
 
     def latch(self) -> Latch:
         return self.bench.latch if self.bench else Latch.of(self.store.home)
@@ -218,8 +226,11 @@ class Service:
             _log.warning("run %s is queued for another bench; cancel it, then resume it here", run_id)
 
     def _wake(self) -> None:
-        for dispatcher in (self._compute, *self._chores):
-            dispatcher.wake()
+        for queue in self._queues():
+            queue.wake()
+
+    def _queues(self) -> list[ComputeLane | Dispatcher]:
+        return [self._imports, self._trainings, *self._chores]
 
     def _fire_schedules(self) -> bool:
         from labctl.campaigns.scheduler import fire_due
@@ -227,19 +238,3 @@ class Service:
         if self.bench and not self.closing and fire_due(self.store, self.bench.address, now()):
             self.bench.wake()
         return False
-
-    def _compute_next(self) -> bool:
-        store, owner = self.store, self._owner.id
-        jobs: Jobs = store.runs
-        kind, job_id = "import", store.runs.claim_for_bench(owner, NO_BENCH, self._daemon)
-        if job_id is None:
-            jobs, kind, job_id = store.trainings, "training", store.trainings.claim(owner, self._daemon)
-        if job_id is None:
-            return False
-        child = Child("labctl.operations.compute", str(store.home.path), kind, str(job_id), owner)
-        self._computing = computing = _Computing((kind, job_id), child)
-        child.receive()
-        child.close()
-        status = Status.CANCELLED if computing.cancelled else Status.INTERRUPTED
-        jobs.end(job_id, owner, status, f"the {kind} was {status} before its end")
-        return True

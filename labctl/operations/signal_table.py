@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from labctl.domain.errors import InputError
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME
 from labctl.domain.requests import Query
 from labctl.domain.tables import Column, Fields, Layout, read_table
+from labctl.scoring.metrics import PSNR_CAP_DB
 
 # The short names are the SAR paper's.
 _FIELDS: Fields = {
@@ -17,6 +19,8 @@ _FIELDS: Fields = {
     "overlap|deltab|δb": ("overlap_hz", FREQUENCY),
     "(?:sweep|chirp|lfm)?period|sweeptime": ("period_s", TIME),
 }
+_LEAST_LIKELY_HZ = 10e3
+_CHECKED_BY = {"delta_f_hz": "frequency_hz", "overlap_hz": "bandwidth_hz"}
 _EMPTY = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 
@@ -49,9 +53,20 @@ def read_signal_table(
             table.further[column.field].append(
                 _value(column, cells, name) if column.dimension else cells[column.position]
             )
+    _check_scale(table, columns, source)
     return table
+
+
+def _check_scale(table: SignalTable, columns: list[Column], source: str) -> None:
+    """Megahertz under a heading in hertz would otherwise pass for signals that all sit on the carrier."""
+    given = {column.field for column in columns}
+    for column in (c for c in columns if c.field in _CHECKED_BY and _CHECKED_BY[c.field] not in given):
+        if 0 < max(abs(getattr(query, column.field) or 0) for query in table.queries) < _LEAST_LIKELY_HZ:
+            raise InputError(f"{source}: every value of {column.heading} is under 10 kHz; check the heading's unit")
 
 
 def _value(column: Column, cells: list[str], line_name: str) -> str | float | None:
     text = cells[column.position]
+    if column.field == "psnr_db" and text.lower().lstrip("+") in ("inf", "infinity"):  # of identical images
+        return PSNR_CAP_DB
     return None if text.lower() in _EMPTY else column.read(text, line_name)

@@ -66,7 +66,8 @@ def _challenge(
 ) -> Challenge:
     """On the settings of either model's runs that neither was trained on."""
     old_card, artefact = store.models.get(holder)
-    both = Sample.of(store, [store.runs.detail(run) for run in sorted({*old_card.runs, *card.runs})], request.profile)
+    runs = [store.runs.detail(run) for run in sorted({*old_card.runs, *card.runs})]
+    both = Sample.of(store, runs, request.profile, whole=True)
     trained = {point.point_id for point in store.models.points(holder) if not point.held_out}
     trained |= set(np.array(sample.point_ids)[~result.held_out].tolist())
     _, setting = np.unique(both.table, axis=0, return_inverse=True)

@@ -2,7 +2,7 @@
 
 from labctl.domain.errors import InputError
 from labctl.domain.records import RunDetail
-from labctl.domain.requests import TrainingRequest
+from labctl.domain.requests import ComparisonRequest, TrainingRequest
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
 
@@ -17,6 +17,8 @@ def choose_runs(store: Store, request: TrainingRequest) -> list[RunDetail]:
     if not runs:
         raise InputError("there are no points to train on; run a campaign or import a table first")
     for run in runs:
+        if isinstance(request, ComparisonRequest) and run.kind != "sar":
+            raise InputError(f"runs: this compares predictors of Qf, and run {run.id} is {run.kind.upper()}")
         if not run.points_done:
             raise InputError(f"runs: run {run.id} has no points")
         if problem := _obstacle(runs[0], run, request):

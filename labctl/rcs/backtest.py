@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labctl.rcs.centres import checked_frequencies_hz, fit_centres
+from labctl.rcs.centres import CentreModel, checked_frequencies_hz, fit_centres
 from labctl.rcs.levels import error_db, level_db
 from labctl.rcs.sweep import Echo, Reals, Sweep
 
@@ -41,14 +41,15 @@ def split(frequency_hz: Reals, value: Echo, backtest_value: Echo | None = None) 
 
 @dataclass(frozen=True)
 class SweepScore:
-    centres: int
-    fit_error_db: float
+    model: CentreModel  # with its fit error
     backtest_error_db: float
 
 
-def score_sweep(frequency_hz: Reals, value: Echo, backtest_value: Echo | None = None) -> SweepScore:
+def score_sweep(
+    frequency_hz: Reals, value: Echo, backtest_value: Echo | None = None, centre_m: float = 0.0
+) -> SweepScore:
     """How well scattering centres describe a sweep, and how well they predict it, for the price of two fits."""
     frequency_hz = checked_frequencies_hz(Sweep.at_aspect(frequency_hz, value), FEWEST_POINTS)
-    model, (test, answer) = fit_centres(frequency_hz, value), split(frequency_hz, value, backtest_value)
+    model, (test, answer) = fit_centres(frequency_hz, value, centre_m), split(frequency_hz, value, backtest_value)
     predicted = fit_centres(test.frequency_hz, test.value).magnitude(test.new_hz)
-    return SweepScore(len(model.centres), model.fit_error_db, error_db(level_db(predicted), answer))
+    return SweepScore(model, error_db(level_db(predicted), answer))

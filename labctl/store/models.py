@@ -10,7 +10,7 @@ from labctl.domain.errors import ConflictError, NotFoundError
 from labctl.domain.models import AnyModel, Model, ModelCard, NetworkCard, NetworkModel, Standing
 from labctl.store.database import take_turn
 from labctl.store.events import log_event
-from labctl.store.tables import model_points, models, now, points
+from labctl.store.tables import model_points, models, now, points, runs
 
 Kind = TypeVar("Kind", Model, NetworkModel)
 
@@ -49,7 +49,7 @@ class Models:
         added = insert(models).values(row | {"card": new.card.model_dump(mode="json")}).returning(models.c.id)
         while True:
             holder = self.active(new.family)
-            won, reason = challenge(holder) if holder else Challenge(True, "it is the first of its kind")
+            won, reason = self._judge(new, holder, challenge)
             with self._engine.connect() as connection:
                 take_turn(connection)
                 model_id: int = connection.execute(added).scalar_one()
@@ -64,6 +64,16 @@ class Models:
                 _choose(connection, new.family, holder if holder and not won else model_id)
                 connection.commit()
                 return model_id
+
+    def _judge(self, new: NewModel, holder: int | None, challenge: Callable[[int], Challenge]) -> Challenge:
+        if not holder:
+            return Challenge(True, "it is the first of its kind")
+        dropped = set(self.any(holder)[0].runs) - set(new.card.runs)
+        with self._engine.connect() as connection:
+            excluded = connection.scalar(select(runs.c.id).where(runs.c.id.in_(dropped), runs.c.excluded))
+        if excluded:
+            return Challenge(True, f"model {holder} was trained on run {excluded}, which has been excluded")
+        return challenge(holder)
 
     def use(self, model_id: int, *, pinned: bool = False, rolling_back: bool = False) -> AnyModel:
         with self._engine.begin() as connection:

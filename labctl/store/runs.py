@@ -12,7 +12,7 @@ from sqlalchemy.exc import IntegrityError
 
 from labctl.domain.errors import ConflictError
 from labctl.domain.records import NO_BENCH, Run, RunDetail
-from labctl.domain.requests import MAX_ID, TrainingRequest
+from labctl.domain.requests import MAX_ID, RunChange, TrainingRequest
 from labctl.domain.states import Origin, Outcome, Status
 from labctl.store.jobs import Jobs
 from labctl.store.tables import UNSCORED, events, points, runs
@@ -89,8 +89,10 @@ class Runs(Jobs):
     def claim_for_bench(self, owner: str, bench: str, shared: bool, *, scheduled_too: bool = True) -> int | None:
         return self.claim(owner, shared, runs.c.bench == bench, true() if scheduled_too else ~runs.c.scheduled)
 
-    def set_priority(self, run_id: int, priority: int) -> None:
-        self._set(self.get(run_id).id, priority=priority)
+    def change(self, run_id: int, change: RunChange) -> Run:
+        if values := change.model_dump(exclude_none=True):
+            self._set(self.get(run_id).id, **values)
+        return self.get(run_id)
 
     def requeue(self, run_id: int, bench: str, owner: str | None) -> bool:
         """By an operator, so it is no longer unattended."""
@@ -171,7 +173,7 @@ class Runs(Jobs):
 
     def like(self, run_id: int | None, kind: str = "sar") -> list[int]:
         """The runs with points whose scores can be pooled with this run's, or with the latest's of this kind."""
-        with_points = select(runs.c.id).where(runs.c.points_done > 0).order_by(runs.c.id)
+        with_points = select(runs.c.id).where(runs.c.points_done > 0, ~runs.c.excluded).order_by(runs.c.id)
         with self._engine.connect() as connection:
             run_id = run_id or max(connection.scalars(with_points.where(runs.c.kind == kind)), default=None)
             context = connection.scalar(select(runs.c.context).where(runs.c.id == run_id))

@@ -91,6 +91,7 @@ runs = Table(
     Column("submission", Text, index=True, unique=True),  # the same for every retry of one request
     Column("request_digest", Text),
     Column("scoring_profile", Text, nullable=False, server_default="default"),
+    Column("excluded", Boolean, nullable=False, server_default=false()),
 )
 
 reference_captures = Table(

@@ -65,7 +65,7 @@ def test_a_gate_does_not_let_the_back_test_see_its_answer():
 def test_the_score_tells_a_target_that_changes_in_its_last_third():
     value = equation_3(PAPER_HZ, TABLE_2)
     steady, changed = score_sweep(PAPER_HZ, value), score_sweep(PAPER_HZ, value * np.where(np.arange(1000) < 666, 1, 2))
-    assert steady.centres == 6 and steady.fit_error_db + steady.backtest_error_db < 0.01
+    assert len(steady.model.centres) == 6 and steady.model.fit_error_db + steady.backtest_error_db < 0.01
     assert changed.backtest_error_db == pytest.approx(6.02, abs=0.01)
 
 

@@ -37,7 +37,7 @@ LEAST_ROLE = {
         POST /runs/1/cancel, POST /runs/1/pause, POST /runs/1/resume, POST /runs/1/points/1/notes,
         POST /runs/1/profiles, POST /campaigns, DELETE /campaigns/1, POST /schedules, PATCH /schedules/1,
         DELETE /schedules/1, POST /trainings, POST /comparisons, POST /models/1/use, POST /models/1/rollback,
-        POST /imports/sweeps, POST /solutions""",
+        POST /imports/sweeps, POST /solutions, POST /trainings/1/cancel""",
     "admin": "GET /tokens, POST /tokens, DELETE /tokens/1, GET /audit, GET /backup",
 }
 OUR_PAGE = {"X-Requested-With": "labctl", "Sec-Fetch-Site": "same-origin"}

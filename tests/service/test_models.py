@@ -150,3 +150,23 @@ def test_the_commands_train_flag_refuse_export_and_compare(client, home, tmp_pat
     assert {*rmse, *found["left_out"]} == {"DNN", "LSTM", "SVR", "XGBoost", "NRBO-XGBoost"}
     assert min(rmse.values()) == rmse["NRBO-XGBoost"] == model["rmse"]
     assert (tmp_path / "comparison.html").read_text("utf-8").count("<img") == 9 + len(rmse)
+
+
+def test_repeated_rows_count_once_and_an_excluded_run_leaves_the_model(client, tmp_path):
+    lines = rows([0, 15, 30])
+    parts = lines[:40], lines, [(*line[:3], 7, 0.01) for line in lines[::3]]
+    _, _, wrong = (imported(client, str(table(tmp_path, part)), serial="D") for part in parts)
+    spoilt = trained(client)
+    assert spoilt.training_points + spoilt.test_points == len(lines) + len(parts[2])
+    client.exclude(wrong.id)
+    mended = trained(client)
+    assert mended.active and wrong.id not in mended.runs and "excluded" in mended.decision
+
+
+def test_a_long_training_holds_up_no_import_and_can_be_cancelled(client, tmp_path):
+    run = imported(client, table(tmp_path, rows([1, 16, 31])))
+    training = client.train(TrainingRequest(runs=[run.id], paper=True))
+    path = table(tmp_path, [("Gaussian noise", 0, 100, 3, 1, 1, "inf")], "I,delta_f_mhz,overlap_mhz,isr,pcc,ssim,psnr")
+    assert [(point.psnr_db, point.qf) for point in client.points(imported(client, path).id)] == [(100, 1)]
+    assert client.training(training.id).status == "running"
+    assert client.cancel_training(training.id).status == "cancelled"

@@ -20,6 +20,7 @@ EXPECTED = [
         "cw;9,1;-;2,5;\r\n;;;\r\nnoise;8,75;100;-10;\r\n",
         "isr\tnote\tsignal\tfrequency\tbandwidth\n2.5 dB\ta, b\tcw\t9.1 GHz\n"
         "\N{MINUS SIGN}10\t\tnoise\t8750 MHz\t100 MHz\n",
+        " signal  frequency_ghz  bw_mhz  isr\n cw      9.1    -   2.5 \n# a rerun\n noise  8.75  100  -10\n",
         'sep=,\n"signal", "frequency_mhz", "bandwidth_mhz", "isr_db"\n'
         'cw, 9100, N/A, "2,5"\n# rerun\nnoise, 8750, 100, -10\n',
     ],
@@ -33,6 +34,8 @@ def test_one_table_gives_one_result_however_it_was_saved(text):
     [
         ("a,b\n1,2", "no header row"),
         ("signal,isr_db\n", "no rows"),
+        ("signal frequency_hz bw_hz isr\ncw 9e9  5", "has 3 cells for 4 headings"),
+        ("signal,delta_f_hz,isr_db\ncw,-700,0\ncw,0,0", "every value of delta_f_hz is under 10 kHz"),
         ('signal,frequency_hz,isr_db,note\ncw,9e9,0,"open\ncw,9e9,1,x', "every quote is closed"),
         ("signal,frequency,isr_db\ncw,9.1,0", "line 2: frequency: 9.1 has no unit"),
         ("signal,frequency_hz,isr_db\n\ncw,9e9,loud", "line 3: isr_db: 'loud' is not"),

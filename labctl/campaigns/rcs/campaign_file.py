@@ -9,11 +9,10 @@ from pydantic import Field, model_validator
 
 from labctl.domain.documents import Name
 from labctl.domain.quantities import Seconds
-from labctl.domain.rcs import Processing, SimulatedTarget, Sphere, VnaSweep
+from labctl.domain.rcs import MAX_SAMPLES, MAX_SWEEPS, Processing, SimulatedTarget, Sphere, VnaSweep
 from labctl.domain.rcs_requests import Angles, Polarizations
 from labctl.domain.requests import Id
 
-MAX_SWEEPS, MAX_SAMPLES = 20_000, 20_000_000
 Aspect = tuple[float, float, str]  # theta, phi and polarisation
 
 

@@ -10,7 +10,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.rcs import Processing
 from labctl.domain.states import Outcome
 from labctl.rcs.backtest import FEWEST_POINTS, score_sweep
-from labctl.rcs.centres import CentreModel, checked_frequencies_hz, fit_centres
+from labctl.rcs.centres import CentreModel, checked_frequencies_hz
 from labctl.rcs.levels import level_db
 from labctl.rcs.sweep import Sweep
 from labctl.store.points import NewPoint, Score, StoredPoint
@@ -32,9 +32,9 @@ def assess_sweep(sweep: Sweep, processing: Processing) -> Assessment:
     metrics, centre_m = {}, sum(processing.gate_m or ()) / 2
     try:
         frequency_hz = checked_frequencies_hz(sweep, FEWEST_POINTS)
-        score = score_sweep(frequency_hz, sweep.value, sweep.backtest_value)
-        metrics = {"fit_error_db": score.fit_error_db, "backtest_error_db": score.backtest_error_db}
-        observed = described(fit_centres(frequency_hz, sweep.value, centre_m))
+        score = score_sweep(frequency_hz, sweep.value, sweep.backtest_value, centre_m)
+        metrics = {"fit_error_db": score.model.fit_error_db, "backtest_error_db": score.backtest_error_db}
+        observed = described(score.model)
         observed |= {"unambiguous_range_m": sweep.unambiguous_range_m, "centre_m": centre_m}
     except InputError as error:
         observed = {"problem": str(error)}

@@ -25,8 +25,6 @@ def compare(
     store: Store, runs: list[RunDetail], request: TrainingRequest, progress: Callable[[int], None]
 ) -> tuple[Comparison, str]:
     """The table, and the artefact of its report. Every algorithm has the same training and test points."""
-    if runs[0].kind != "sar":
-        raise InputError(f"runs: this compares predictors of Qf, and run {runs[0].id} is {runs[0].kind.upper()}")
     if (count := sum(run.points_done for run in runs)) > _MAX_POINTS:
         raise InputError(f"runs: they have {count:,} points, and a comparison takes {_MAX_POINTS:,}; choose with --run")
     sample, start = Sample.of(store, runs, request.profile), time.perf_counter()

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from labctl.campaigns.rcs.campaign_file import MAX_SAMPLES, MAX_SWEEPS
 from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by
 from labctl.cluster import Map, dask_map
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import Processing
+from labctl.domain.rcs import MAX_SAMPLES, MAX_SWEEPS, Processing
 from labctl.domain.rcs_requests import RcsSolve
 from labctl.domain.records import NO_BENCH, RunDetail
 from labctl.domain.states import Origin

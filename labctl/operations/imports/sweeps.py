@@ -4,12 +4,11 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from labctl.campaigns.rcs.campaign_file import MAX_SAMPLES, MAX_SWEEPS
 from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by
 from labctl.cluster import batches, dask_map
 from labctl.cluster.cores import on_cores
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import ManifestRow, Processing, ReadOptions
+from labctl.domain.rcs import MAX_SAMPLES, MAX_SWEEPS, ManifestRow, Processing, ReadOptions
 from labctl.domain.rcs_requests import RcsImport
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TableUpload
@@ -57,6 +56,8 @@ def commit(store: Store, run: RunDetail) -> None:
     sweeps = [sweep for *_, sweep in found]
     uncalibrated = "its levels are not calibrated, so they are not in dBsm"
     warnings = [] if all(sweep.calibrated for sweep in sweeps) else [uncalibrated]
+    if empty := sum(not sweep.value.any() for sweep in sweeps):
+        warnings.append(f"{empty} of its sweeps are zero throughout; check that the background is another file")
     describe(store, run.id, pooled_by(Origin.IMPORTED, sweeps, request.processing), warnings)
     store.runs.set_total(run.id, len(found))
     with dask_map() as spread:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import POLARIZATIONS, ReadOptions
+from labctl.domain.rcs import MAX_SWEEPS, POLARIZATIONS, ReadOptions
 from labctl.rcs.readers.headings import AXES, LABELS, LEVELS, PARTS, POWERS, Heading
-from labctl.rcs.readers.traces import MAX_SWEEPS, Trace, time_sweep
+from labctl.rcs.readers.traces import Trace, time_sweep
 from labctl.rcs.sweep import Echo, Reals
 
 _SURELY_HZ = 3e8  # even in kHz, this would be beyond any radar

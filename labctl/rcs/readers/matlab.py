@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import ReadOptions
+from labctl.domain.rcs import MAX_SAMPLES, ReadOptions
 from labctl.rcs.readers.columns import Column, Columns, given_heading
 from labctl.rcs.readers.headings import AXES, LABELS, PARTS, Heading
-from labctl.rcs.readers.traces import MAX_SAMPLES, Trace
+from labctl.rcs.readers.traces import Trace
 
 _EXAMPLE = "--variables value=Es,frequency=F,phi=PHI"
 _Named = list[tuple[Heading, NDArray[Any]]]

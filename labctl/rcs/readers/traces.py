@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import amplitude_of, format_hz
-from labctl.domain.rcs import POLARIZATIONS, ReadOptions
+from labctl.domain.rcs import MAX_SAMPLES, MAX_SWEEPS, POLARIZATIONS, ReadOptions
 from labctl.rcs.sweep import Echo, Reals, Sweep
 
-MAX_SAMPLES, MAX_SWEEPS = 20_000_000, 100_000
 _HIGHEST_HZ, _LARGEST = 1e14, 1e30
 _UNMEASURED = 1.001e-10  # an analyser writes -200 dB for what it did not measure
 _FEW_FREQUENCIES = 8

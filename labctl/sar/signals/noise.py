@@ -31,4 +31,10 @@ def _waveform(request: WaveformRequest) -> Waveform:
     return Waveform(fft.ifft(lines), count / loop_s)
 
 
-NOISE = SignalType("noise", "Noise", 1, _waveform, other_names=("white noise", "awgn"))
+NOISE = SignalType(
+    "noise",
+    "Noise",
+    1,
+    _waveform,
+    other_names=("white noise", "gaussian noise", "gaussian white noise", "white gaussian noise", "awgn"),
+)
