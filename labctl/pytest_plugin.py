@@ -19,6 +19,7 @@ def lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
     from labctl.notebook import Lab
 
     with pytest.MonkeyPatch.context() as environment:
-        environment.delenv("LABCTL_DATABASE_URL", raising=False)
+        for name in ("LABCTL_DATABASE_URL", "LABCTL_DASK"):
+            environment.delenv(name, raising=False)
         with temporary(Home.at(tmp_path_factory.mktemp("labctl")), "sim") as (url, token), Lab(url, token) as client:
             yield client

@@ -21,7 +21,8 @@ def demo(
     from labctl.domain.requests import Query
     from labctl.home import Home
 
-    os.environ.pop("LABCTL_DATABASE_URL", None)  # the lab's own
+    for name in ("LABCTL_DATABASE_URL", "LABCTL_DASK"):  # the lab's own
+        os.environ.pop(name, None)
     home = Home.at(out)
     report, export = home.path / "report.html", home.path / "points.csv"
     with own_service(home, "sim") as client:
