@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from labctl.bench.bench_file import BenchFile
 from labctl.home import Home
@@ -21,6 +22,13 @@ def _never_the_users_own_daemon(tmp_path_factory):
             patch.delenv(f"LABCTL_{name}", raising=False)
         patch.setenv("LABCTL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("LABCTL_LOCKS", str(tmp_path_factory.mktemp("locks")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """As in labctl's own processes. Idle ones spin, which slows the tests on the other core."""
+    with threadpool_limits(1, "blas"):
         yield
 
 

@@ -71,7 +71,7 @@ def test_an_emergency_stop_latches_until_it_is_rearmed(sim, home, client, tmp_pa
     running, queued = begun(client, tmp_path), client.submit(write_campaign(tmp_path))
     elsewhere = tmp_path / "elsewhere", "--bench", home / "bench.toml"
     stopped = client.bench.stop().model_dump() if through == "REST" else labctl(elsewhere[0], "stop", *elsewhere[1:])
-    assert rf_off(sim) and stopped["confirmed_off"].keys() == {"source", "echo"}
+    assert rf_off(sim) and stopped["confirmed_off"].keys() == {"source", "echo", "vna"}
     assert client.wait(running).status == "stopped"
     for refused in (lambda: client.resume(running.id), client.bench.check, lambda: client.start_manual(CW)):
         with pytest.raises(ConflictError, match="labctl rearm"):

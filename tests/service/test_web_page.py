@@ -147,6 +147,7 @@ def test_an_rcs_run_shows_its_plots_and_centres(served, page):
     run = served[1].submit({"kind": "rcs", "vna": vna, "target": {"name": "table-2"}, "phi": [0, 90], "retrain": False})
     log_in(page, served, "viewer")
     page.goto(f"{served[0]}/#/runs/{run.id}")
+    expect(page.get_by_role("heading", name="Set-up")).to_be_visible()  # the first page shows the same plots
     expect(page.get_by_text("guessing the median level")).to_be_visible()
     expect(page.get_by_role("columnheader", name="Level (dB, uncalibrated)")).to_be_visible()
     press(page, "1")

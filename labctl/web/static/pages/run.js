@@ -23,7 +23,7 @@ function setUp(run) {
     sphere && ["Calibration sphere", `${trimmed(sphere.diameter * 1000)} mm`],
     gate && ["Gate", `${gate[0]} to ${gate[1]} m`],
     ...Object.entries(run.provenance?.instruments ?? {}).map(([role, { model, serial, firmware }]) => [
-      role[0].toUpperCase() + role.slice(1),
+      role === "vna" ? "VNA" : role[0].toUpperCase() + role.slice(1),
       [model, h("span.soft", ` · serial ${serial}, firmware ${firmware}`)],
     ]),
   ]);
