@@ -139,7 +139,9 @@ def _inputs(folder: Path, size: int, seed: int) -> tuple[Path, Path, Path]:
 
     mhz, isr_db = (axis.ravel() for axis in np.meshgrid(np.linspace(-700, 700, 100 * size), np.arange(0, 40, 2)))
     qf = np.clip(1 / (1 + np.exp((isr_db - 15 - (mhz / 200) ** 2) / 5)) + rng.normal(0, 0.01, len(mhz)), 0, 1)
-    np.savetxt(table, np.c_[np.zeros(len(mhz)), mhz, isr_db, qf], "%g", ",", header="signal,delta_f_mhz,isr_db,qf", comments="")
+    np.savetxt(
+        table, np.c_[np.zeros(len(mhz)), mhz, isr_db, qf], "%g", ",", header="signal,delta_f_mhz,isr_db,qf", comments=""
+    )
 
     hz, phi = (axis.ravel() for axis in np.meshgrid(np.linspace(9e9, 10e9, 501), np.linspace(0, 90, 12 * size)))
     range_m = np.outer(np.cos(np.radians(phi)), rng.uniform(-5, 5, 8)) + rng.uniform(-3, 3, 8)
