@@ -12,11 +12,12 @@ from typing import Any, get_args
 import numpy as np
 
 from benchmarks.harness import seconds
+from labctl.domain.choices import Method
 from labctl.domain.quantities import LIGHT_M_S
 from labctl.domain.rcs import Processing, ReadOptions
 from labctl.rcs.calibration import process
 from labctl.rcs.centres import fit_centres
-from labctl.rcs.extrapolation import Method, extrapolate
+from labctl.rcs.extrapolation import extrapolate
 from labctl.rcs.levels import error_db, level_db
 from labctl.rcs.mie import sphere_echo
 from labctl.rcs.network import train

@@ -10,6 +10,7 @@ import typer
 from labctl.cli import output as out
 from labctl.cli.connection import connect
 from labctl.cli.output import Json
+from labctl.domain.choices import LEAST_LIKELY_HZ
 from labctl.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,5 +75,5 @@ def predict(
 
 def _require_unit(option: str, text: str | None, value_hz: float | None) -> None:
     """A small bare number almost surely means MHz, and as Hz it would give a plausible wrong answer."""
-    if text and value_hz and abs(value_hz) < 10e3 and "z" not in text.lower():
+    if text and value_hz and abs(value_hz) < LEAST_LIKELY_HZ and "z" not in text.lower():
         raise InputError(f'{option}: {text} would be in Hz; give its unit, as in "{text} MHz"')

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from labctl.cli.connection import connect
 from labctl.cli.imports import follow_import
 from labctl.cli.output import Json
 from labctl.cli.runs import RunId, see_through
+from labctl.domain.choices import Method
 from labctl.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ def extrapolate(
     run_id: RunId,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write.")],
     fraction: Annotated[float, _option("How far to go, as a fraction of the measured band.")] = 0.5,
-    method: Literal["auto", "scm-ann", "gtd"] = "auto",
+    method: Method = "auto",
     model: Annotated[int | None, _option("For scm-ann; by default, the run's active network.")] = None,
     sweep: Sweeps = None,
     as_json: Json = False,

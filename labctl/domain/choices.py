@@ -10,6 +10,8 @@ Scale = Literal["auto", "amplitude", "intensity", "db"]
 ExportFormat = Literal["csv", "parquet", "xlsx", "mat"]
 SimulatedSource = Literal["rs-smw200a", "keysight-m9384b"]
 CaptureRoute = Literal["image", "raw", "folder"]
+Method = Literal["auto", "scm-ann", "gtd"]  # of extrapolating RCS
+LEAST_LIKELY_HZ = 10e3  # a smaller offset or overlap was almost surely meant in MHz
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy", ".bmp")
 
 

@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from labctl.domain.choices import Method
 from labctl.domain.documents import Document, Name
 from labctl.domain.quantities import FREQUENCY, Metres
 from labctl.domain.rcs import ANGLE, Polarization, Processing, ReadOptions
 from labctl.domain.requests import MAX_ID, Files
 from labctl.domain.values import swept
 
-Method = Literal["auto", "scm-ann", "gtd"]
 Plot = Literal["level", "profile", "extrapolation", "backtest", "errors"]
 Angles = Annotated[tuple[Annotated[float, Field(ge=-720, le=720)], ...], swept(ANGLE)]
 Polarizations = Annotated[

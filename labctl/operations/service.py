@@ -37,7 +37,7 @@ _log = logging.getLogger("labctl")
 class Service:
     def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: "WebhookTarget | None" = None) -> None:
         """Only a daemon fires schedules and takes work that others have queued. Any other does its own job alone."""
-        self.store, self._daemon, self.closing = Store(home), daemon, False
+        self.store, self.closing = Store(home), False
         self._owner = Owner(self.store)
         self._queue_for = None if daemon else self._owner.id
         self._interrupt_orphans()

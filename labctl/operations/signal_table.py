@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from labctl.domain.choices import LEAST_LIKELY_HZ
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME
 from labctl.domain.requests import Query
@@ -19,7 +20,6 @@ _FIELDS: Fields = {
     "overlap|deltab|δb": ("overlap_hz", FREQUENCY),
     "(?:sweep|chirp|lfm)?period|sweeptime": ("period_s", TIME),
 }
-_LEAST_LIKELY_HZ = 10e3
 _CHECKED_BY = {"delta_f_hz": "frequency_hz", "overlap_hz": "bandwidth_hz"}
 _EMPTY = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 
@@ -61,7 +61,7 @@ def _check_scale(table: SignalTable, columns: list[Column], source: str) -> None
     """Megahertz under a heading in hertz would otherwise pass for signals that all sit on the carrier."""
     given = {column.field for column in columns}
     for column in (c for c in columns if c.field in _CHECKED_BY and _CHECKED_BY[c.field] not in given):
-        if 0 < max(abs(getattr(query, column.field) or 0) for query in table.queries) < _LEAST_LIKELY_HZ:
+        if 0 < max(abs(getattr(query, column.field) or 0) for query in table.queries) < LEAST_LIKELY_HZ:
             raise InputError(f"{source}: every value of {column.heading} is under 10 kHz; check the heading's unit")
 
 

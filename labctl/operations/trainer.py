@@ -9,6 +9,7 @@ from labctl.domain.models import ModelCard
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TrainingRequest
 from labctl.operations.sample import Sample
+from labctl.operations.training_data import origins_of
 from labctl.predict.evaluation import evaluate
 from labctl.predict.features import BANDWIDTH, SIGNAL, Inputs, Table, Values
 from labctl.predict.predictor import Predictor
@@ -38,7 +39,7 @@ def _card(sample: Sample, result: Fit, request: TrainingRequest) -> ModelCard:
     table, trained = sample.table, sample.table[~result.held_out, SIGNAL]
     by_signal = {name: table[table[:, SIGNAL] == kind.code] for name, kind in SIGNALS.items() if kind.code in trained}
     return ModelCard(
-        origins=sorted({run.origin for run in sample.runs if run.origin}),
+        origins=origins_of(sample.runs),
         scoring_profile=sample.profile,
         bounds=sample.bounds,
         runs=[run.id for run in sample.runs],

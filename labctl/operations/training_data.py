@@ -1,14 +1,21 @@
 """Which runs a model learns from."""
 
+from collections.abc import Iterable
+
 from labctl.domain.errors import InputError
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import ComparisonRequest, TrainingRequest
+from labctl.domain.states import Origin
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
 
 
 def radar_of(run: RunDetail) -> RadarProfile:
     return RadarProfile.model_validate(run.campaign["radar"])
+
+
+def origins_of(runs: Iterable[RunDetail]) -> list[Origin]:
+    return sorted({run.origin for run in runs if run.origin})
 
 
 def choose_runs(store: Store, request: TrainingRequest) -> list[RunDetail]:

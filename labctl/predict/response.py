@@ -20,7 +20,6 @@ from labctl.predict.features import BANDWIDTH, DELTA_F, ISR, OVERLAP, PERIOD, SI
 REACH = np.array([*np.linspace(0, 1, 21), *(1 + 0.025 * np.arange(1, 9)), 1.25, 1.3, 1.4, 1.5, 1.7, 2, 2.5, 3, 4, 8])
 KNOTS = np.concatenate([-REACH[:0:-1], REACH])
 OFFSET_KNOTS = np.linspace(-2, 2, 25)
-OFFSET_TERMS = 4  # before those knots: a constant, the logarithms of bandwidth and period, and the overlap
 NEPER = math.log(10) / 10
 
 _GAUSS = (1 + np.array([-1, 1]) / math.sqrt(3)) / 2

@@ -13,7 +13,7 @@ from labctl.rcs.backtest import split
 from labctl.rcs.gating import gate
 from labctl.rcs.mie import sphere_echo
 from labctl.rcs.profile import range_profile
-from labctl.rcs.sweep import Sweep
+from labctl.rcs.sweep import ARRAYS, Sweep
 
 _SAME_STEPS, _SAME_DEG = 0.01, 1e-3
 _FEWEST_GATED = 16
@@ -94,7 +94,7 @@ def _within(sweep: Sweep, band_hz: tuple[float, float]) -> Sweep:
     kept = (sweep.frequency_hz >= band_hz[0] * (1 - 1e-12)) & (sweep.frequency_hz <= band_hz[1] * (1 + 1e-12))
     if not kept.any():
         raise InputError(f"band: {' to '.join(map(format_hz, band_hz))} holds none of the {_grid(sweep)}")
-    return replace(sweep, **{f: getattr(sweep, f)[kept] for f in ("frequency_hz", "value", "theta_deg", "phi_deg")})
+    return replace(sweep, **{f: getattr(sweep, f)[kept] for f in ARRAYS})
 
 
 def _on_grid_of(target: Sweep, other: Sweep, what: str) -> Sweep:

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
+from labctl.domain.choices import Method
 from labctl.domain.errors import InputError
 from labctl.rcs.backtest import FEWEST_POINTS, Forecast, Task, split
 from labctl.rcs.blend import blend
@@ -14,7 +15,6 @@ from labctl.rcs.levels import error_db, level_db
 from labctl.rcs.network import Network, train
 from labctl.rcs.sweep import Echo, Reals, Sweep
 
-Method = Literal["auto", "scm-ann", "gtd"]
 LARGEST_FRACTION = 2.0
 _QUANTILE = 0.93  # conformal prediction's 0.9 (n + 1) / n, for a back-test of some 30 independent samples
 _ALLOWANCE = 1.25  # a target may change above its band in ways that no back-test shows

@@ -11,6 +11,7 @@ from labctl.domain.quantities import LIGHT_M_S, format_hz
 
 Reals = NDArray[np.float64]
 Echo = NDArray[np.complex128]
+ARRAYS = ("frequency_hz", "value", "theta_deg", "phi_deg")  # a sweep's fields that have an entry for each sample
 
 
 @dataclass(frozen=True)

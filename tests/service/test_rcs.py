@@ -8,10 +8,14 @@ import pandas as pd
 import pytest
 
 from labctl.api.server import daemon
+from labctl.campaigns.rcs.points import assess_sweep, commit_sweep, model_of
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.quantities import LIGHT_M_S
+from labctl.domain.rcs import Processing
 from labctl.home import Home
 from labctl.notebook import Lab
+from labctl.rcs.sweep import Sweep
+from labctl.store.runs import NewRun
 from tests.rig import eventually, fields, labctl
 
 HZ = np.linspace(8e9, 10e9, 101)
@@ -181,3 +185,10 @@ def test_a_solution_can_be_cancelled_and_resumed(lab):
     eventually(lambda: lab.run(run.id).points_done)
     assert (cancelled := lab.cancel(run.id)).status == "cancelled" and cancelled.points_done < 80
     assert lab.dataframe(lab.wait(lab.resume(run.id))).equals(lab.dataframe(lab.wait(lab.rcs.solve("dihedral", **job))))
+
+
+def test_a_points_stored_centres_give_back_its_sweep(store):
+    sweep = Sweep.at_aspect(HZ, echo(HZ) * np.exp(0.7j))
+    run_id = store.runs.add(NewRun({"kind": "rcs", "name": "n"}, {}, 1, "sim"))
+    commit_sweep(store, run_id, 0, "a.csv", sweep, sweep, assess_sweep(sweep, Processing()))
+    assert np.allclose(model_of(store.points.get(run_id, 0))(HZ), sweep.value, atol=1e-4)

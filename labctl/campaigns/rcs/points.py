@@ -1,5 +1,6 @@
 """A sweep as a point of a run: its artefact, its score and its scattering centres."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +11,14 @@ from labctl.domain.errors import InputError
 from labctl.domain.rcs import Processing
 from labctl.domain.states import Outcome
 from labctl.rcs.backtest import FEWEST_POINTS, score_sweep
-from labctl.rcs.centres import CentreModel, checked_frequencies_hz
+from labctl.rcs.centres import Centre, CentreModel, checked_frequencies_hz
 from labctl.rcs.levels import level_db
-from labctl.rcs.sweep import Sweep
+from labctl.rcs.sweep import ARRAYS, Sweep
 from labctl.store.points import NewPoint, Score, StoredPoint
 from labctl.store.store import Store
 
 PROFILE = "default"
-_COLUMNS = np.dtype([("frequency_hz", "<f8"), ("value", "<c16"), ("theta_deg", "<f8"), ("phi_deg", "<f8")])
+_COLUMNS = np.dtype([(name, "<c16" if name == "value" else "<f8") for name in ARRAYS])
 _LABELS = ("polarization", "trace", "has_phase", "calibrated")
 
 
@@ -63,7 +64,19 @@ def described(model: CentreModel) -> dict[str, Any]:
         vars(centre) | {"amplitude": abs(centre.amplitude), "phase_deg": float(np.angle(centre.amplitude, deg=True))}
         for centre in model.centres
     ]
-    return {"centres": centres, "reference_hz": model.reference_hz}
+    return {"centres": centres, "reference_hz": model.reference_hz, "unexplained_power": model.unexplained_power}
+
+
+def model_of(point: StoredPoint) -> CentreModel:
+    """The centres that were found when it was scored."""
+    assert point.score
+    observed = point.observed
+    centres = tuple(
+        Centre(c["range_m"], c["alpha"], cmath.rect(c["amplitude"], math.radians(c["phase_deg"])), c["level_db"])
+        for c in observed["centres"]
+    )
+    fit_error_db = point.score.metrics["fit_error_db"]
+    return CentreModel(centres, observed["reference_hz"], fit_error_db, observed["unexplained_power"])
 
 
 def sweep_of(store: Store, point: StoredPoint, *, raw: bool = False) -> Sweep:
@@ -73,7 +86,7 @@ def sweep_of(store: Store, point: StoredPoint, *, raw: bool = False) -> Sweep:
     elif "backtest_value" in point.observed:
         labels["backtest_value"] = store.artefacts.array(point.observed["backtest_value"])
     table = store.artefacts.array(artefact)
-    labels.update({name: table[name].copy() for name in _COLUMNS.names or ()})
+    labels.update({name: table[name].copy() for name in ARRAYS})
     return Sweep(**labels)
 
 
@@ -84,9 +97,7 @@ def pooled_by(origin: str, sweeps: list[Sweep], processing: Processing) -> list[
 
 
 def _put(store: Store, sweep: Sweep) -> str:
-    return store.artefacts.put_array(
-        np.rec.fromarrays([getattr(sweep, name) for name in _COLUMNS.names or ()], _COLUMNS)
-    )
+    return store.artefacts.put_array(np.rec.fromarrays([getattr(sweep, name) for name in ARRAYS], _COLUMNS))
 
 
 def _setting(source: str, sweep: Sweep) -> dict[str, Any]:

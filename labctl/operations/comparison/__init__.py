@@ -12,6 +12,7 @@ from labctl.domain.records import RunDetail
 from labctl.domain.requests import TrainingRequest
 from labctl.operations.comparison.page import render
 from labctl.operations.sample import Sample
+from labctl.operations.training_data import origins_of
 from labctl.predict import rivals
 from labctl.predict.evaluation import evaluate
 from labctl.predict.features import PAPER_FEATURES
@@ -53,7 +54,7 @@ def compare(
     )
     comparison = Comparison(
         runs=[run.id for run in runs],
-        origins=sorted({run.origin for run in runs if run.origin}),
+        origins=origins_of(runs),
         scoring_profile=sample.profile,
         paper=request.paper,
         training_points=int((~split.test).sum()),

@@ -20,7 +20,7 @@ from labctl.operations.uploads import upload_path
 from labctl.rcs import solver
 from labctl.rcs.solver.meshes import read_mesh
 from labctl.rcs.solver.shapes import SHAPES, shape
-from labctl.rcs.sweep import Reals, Sweep
+from labctl.rcs.sweep import ARRAYS, Reals, Sweep
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
 
@@ -118,6 +118,5 @@ def _cuts(parts: Iterable[list[Sweep]], polarizations: Sequence[str]) -> Solved:
 
 
 def _cut(samples: list[Sweep]) -> Sweep:
-    names = ("frequency_hz", "value", "theta_deg", "phi_deg")
-    joined: dict[str, Any] = {name: np.concatenate([getattr(s, name) for s in samples]) for name in names}
+    joined: dict[str, Any] = {name: np.concatenate([getattr(s, name) for s in samples]) for name in ARRAYS}
     return replace(samples[0], **joined)

@@ -8,10 +8,11 @@ from typing import get_args
 import numpy as np
 from matplotlib.axes import Axes
 
-from labctl.campaigns.rcs.points import sweep_of
+from labctl.campaigns.rcs.points import model_of, sweep_of
+from labctl.domain.choices import Method
 from labctl.domain.errors import NotFoundError
 from labctl.domain.rcs_records import RcsPoint
-from labctl.domain.rcs_requests import ExtrapolationRequest, Method, Plot
+from labctl.domain.rcs_requests import ExtrapolationRequest, Plot
 from labctl.domain.records import RunDetail
 from labctl.operations.rcs import figures
 from labctl.operations.rcs.extrapolating import extrapolated
@@ -43,7 +44,9 @@ def sweep_plot(store: Store, run: RunDetail, point: StoredPoint, plot: Plot, req
         if plot in ("backtest", "errors"):
             draw = figures.backtest if plot == "backtest" else figures.backtest_errors
             return draw(sweep, _backtests(store, run.id, run.points_done, point.index))
-        model = fit_centres(sweep.frequency_hz, sweep.value, centre_m)
+        # One that was too short to be scored may still have a profile.
+        unscored = "problem" in point.observed
+        model = fit_centres(sweep.frequency_hz, sweep.value, centre_m) if unscored else model_of(point)
         return figures.level(sweep, model) if plot == "level" else figures.profile(sweep, model, centre_m)
 
 

@@ -11,6 +11,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.models import NetworkCard
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TrainingRequest
+from labctl.operations.training_data import origins_of
 from labctl.predict.features import held_out
 from labctl.rcs import network
 from labctl.rcs.backtest import split
@@ -55,7 +56,7 @@ def train(store: Store, runs: list[RunDetail], request: TrainingRequest, progres
         if point.score
     ]
     card = NetworkCard(
-        origins=sorted({run.origin for run in runs if run.origin}),
+        origins=origins_of(runs),
         runs=[run.id for run in runs],
         code_version=code_version(),
         sweeps=trained.sweeps,

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from labctl.domain.thresholds import Finding, Threshold, Thresholds
-from labctl.operations.report.figures import new_axes, shade_band
+from labctl.operations.report.figures import ACCENT, new_axes, shade_band
 
-_THRESHOLD, _LIMIT = "#1769aa", "#d1495b"
+_THRESHOLD, _LIMIT = "#1769aa", ACCENT
 
 
 def threshold_figure(found: Thresholds, listed: list[Threshold], working_band_hz: tuple[float, float]) -> Axes:
