@@ -1,6 +1,7 @@
 """The instruments during one task, and how they are brought back after a fault."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -43,7 +44,8 @@ class Rig:
         self.identities: dict[str, Identity] = {}
         self.set_ups: dict[str, Callable[[], None]] = {}  # what each role needs after a reset
         self._stale = set(self.connected)
-        self._locks = contextlib.ExitStack()
+        self._locks, self._stopping = contextlib.ExitStack(), threading.Lock()
+        self._closed_with: list[str] | None = None  # what its last stop could not confirm
 
     def identify(self) -> Origin:
         """It is not retried: at the start, an instrument that does not answer is most likely off."""
@@ -145,15 +147,21 @@ class Rig:
 
     def stop(self, *, everywhere: bool = False) -> list[str]:
         """From any thread: RF off for good, and an end to any wait. Returns what kept that from being confirmed."""
+        with self._stopping:
+            return self._stop(everywhere) if self._closed_with is None else self._closed_with
+
+    def close(self) -> list[str]:
+        """Stop, then disconnect. Another thread's stop ends first, or it would open a session that nobody closes."""
+        with self._locks:
+            problems = self._stop(everywhere=bool(self.identities))
+            with self._stopping:
+                self._closed_with = problems
+                for device in self.connected.values():
+                    device.close()
+        return problems
+
+    def _stop(self, everywhere: bool) -> list[str]:
         problems = self.emitters.stop(everywhere=everywhere)
         for role in self.devices.keys() - {*self._emitter_roles, "combiner"}:
             self.devices[role].interrupt()
-        return problems
-
-    def close(self) -> list[str]:
-        """Stop, then disconnect."""
-        with self._locks:
-            problems = self.stop(everywhere=bool(self.identities))
-            for device in self.connected.values():
-                device.close()
         return problems
