@@ -1,6 +1,9 @@
 """Continuing a stationary echo, by autoregression and by Wiener prediction from an estimated range profile.
 
 The columns of `echoes` share one range profile, and each is continued by `count` rows.
+
+Every covariance here is conjugated by J, the reversal of rows and columns. So U = (I + jJ) / sqrt(2) makes it real, and
+it is factorised in a quarter of the arithmetic.
 """
 
 from collections.abc import Iterator
@@ -8,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg, signal
+from scipy.linalg import blas, lapack
 
 from labctl.rcs.sweep import Echo, Reals
 
@@ -22,28 +26,30 @@ def burg(echoes: Echo, count: int, orders: tuple[int, ...]) -> Iterator[Continua
 
 def burg_filters(echoes: Echo, orders: tuple[int, ...]) -> Iterator[tuple[Echo, Echo]]:
     """The prediction-error filter of each order, and what it leaves."""
-    forward, backward, taps = echoes[1:].copy(), echoes[:-1].copy(), np.ones(1, complex)
+    forward, backward, taps = echoes[1:].copy(), echoes[:-1].copy(), np.eye(1, orders[-1] + 1, dtype=complex)[0]
     for order in range(1, orders[-1] + 1):
         reflection = -2 * np.vdot(backward, forward) / (np.vdot(forward, forward) + np.vdot(backward, backward))
-        taps = np.append(taps, 0)
-        taps += reflection * taps[::-1].conj()
+        taps[: order + 1] += reflection * taps[order::-1].conj()
         change = reflection * backward
-        backward += reflection.conj() * forward
+        backward += reflection.conjugate() * forward
         forward += change
         for _ in range(orders.count(order)):
-            yield taps, forward.copy()
+            yield taps[: order + 1].copy(), forward.copy()
         forward, backward = forward[1:], backward[:-1]
 
 
 def covariance(echoes: Echo, count: int, order: int) -> Continuation:
     """Forward and backward least squares, with a ridge at the level of the noise. It is exact for pure tones."""
-    rows = sliding_window_view(echoes, order + 1, axis=0).reshape(-1, order + 1)
-    rows = np.vstack([rows, rows[:, ::-1].conj()])
+    forward = sliding_window_view(echoes, order + 1, axis=0).reshape(-1, order + 1)
+    rows, turned = np.vstack([forward, forward[:, ::-1].conj()]), forward + 1j * forward[:, ::-1]
     # By QR, as the normal equations would lose half the digits of a clean sweep.
-    triangle = linalg.qr(rows, mode="raw")[1]
-    ridge = np.abs(triangle[-1, -1]) * np.sqrt(0.3 * len(rows) / (len(rows) - order))
-    triangle = linalg.qr(np.vstack([triangle, ridge * np.eye(order, order + 1)]), mode="raw")[1]
-    taps = np.append(-linalg.solve_triangular(triangle[:-1, :-1], triangle[:-1, -1]), 1)
+    triangle = linalg.qr(np.vstack([turned.real, turned.imag]), mode="raw", check_finite=False)[1]
+    # The filter is the last column of the inverse covariance, whose last entry is 1 over the power that it leaves.
+    last = np.eye(order + 1, 1, -order, complex)
+    ridge = np.sqrt(0.3 * len(rows) / (len(rows) - order)) / np.linalg.norm(_white(triangle, last))
+    triangle = lapack.dtpqrt(order + 1, min(order, 16), triangle, ridge * np.eye(order + 1))[0]
+    taps = _solved(triangle, last)[:, 0]
+    taps /= taps[-1]
     return _autoregression(echoes, count, taps[::-1], rows @ taps, order / len(rows))
 
 
@@ -65,7 +71,7 @@ def iaa_profile(echoes: Echo) -> Reals:
     """The power at each range, by the iterative adaptive approach (Yardibi and others 2010)."""
     power = _flat_profile(echoes)
     for _ in range(10):
-        matched, gain = _whitened(echoes, power)
+        matched, gain = _matched(echoes, power)
         power = matched / gain**2 * len(echoes) / len(power)
     return power
 
@@ -74,7 +80,7 @@ def sparse_profile(echoes: Echo) -> Reals:
     """The same by a few steps of sparse Bayesian learning, which stop before it has fitted the noise."""
     power = _flat_profile(echoes)
     for _ in range(6):
-        matched, gain = _whitened(echoes, power)
+        matched, gain = _matched(echoes, power)
         power = power * (matched / gain) ** 0.75
     return power
 
@@ -83,9 +89,8 @@ def wiener(echoes: Echo, count: int, power: Reals, coherence: float = np.inf) ->
     """The Gaussian posterior. A centre keeps its amplitude for about `coherence` times the measured band."""
     size, lag = len(echoes), np.arange(len(echoes) + count)
     correlation = _correlation(power, len(lag)) * np.exp(-((lag / size / coherence) ** 2) / 2)
-    factor = linalg.cholesky(linalg.toeplitz(correlation[:size]), lower=True, check_finite=False)
     across = linalg.toeplitz(correlation[size:], correlation[size:0:-1]).conj().T
-    solved = linalg.solve_triangular(factor, np.hstack([across, echoes]), lower=True, check_finite=False)
+    solved = _white(_factor(correlation[:size]), np.hstack([across, echoes]))
     gain, white = solved[:, :count], solved[:, count:]
     return gain.conj().T @ white, np.abs(correlation[0] - (np.abs(gain) ** 2).sum(axis=0))
 
@@ -101,11 +106,32 @@ def _correlation(power: Reals, lags: int) -> Echo:
     return correlation
 
 
-def _whitened(echoes: Echo, power: Reals) -> tuple[Reals, Reals]:
+def _matched(echoes: Echo, power: Reals) -> tuple[Reals, Reals]:
     """|a' R^-1 y|^2 and a' R^-1 a at every range. The second follows from R^-1's first column (Gohberg-Semencul)."""
     size = len(echoes)
-    factor = linalg.cho_factor(linalg.toeplitz(_correlation(power, size)), check_finite=False)
-    solved = linalg.cho_solve(factor, np.hstack([np.eye(size, 1), echoes]), check_finite=False)
+    solved = _solved(_factor(_correlation(power, size)), np.hstack([np.eye(size, 1), echoes]))
     spectra, ramped = fft.fft(solved.T, len(power)), fft.fft(np.arange(size) * solved[:, 0], len(power))
     gain = np.abs(((size * spectra[0] - 2 * ramped) * spectra[0].conj()).real / solved[0, 0].real)
     return (np.abs(spectra[1:]) ** 2).mean(axis=0), gain
+
+
+def _factor(correlation: Echo) -> Reals:
+    """Of the Toeplitz covariance R with these lags: an upper triangle T with T' T = U' R U."""
+    lags, size = np.concatenate([correlation[:0:-1].conj(), correlation]), len(correlation)
+    toeplitz, hankel = (sliding_window_view(part.copy(), size) for part in (lags.real, lags.imag[::-1]))
+    triangle: Reals = linalg.cho_factor((toeplitz[::-1] + hankel).T, overwrite_a=True, check_finite=False)[0]
+    return triangle
+
+
+def _white(triangle: Reals, columns: Echo) -> Echo:
+    """T'^-1 U' x, whose products are those of x' R^-1 x."""
+    turned = np.ascontiguousarray(columns - 1j * columns[::-1])
+    white: Echo = blas.dtrsm(0.5**0.5, triangle, turned.view(float).T, side=1).T.view(complex)
+    return white
+
+
+def _solved(triangle: Reals, columns: Echo) -> Echo:
+    """R^-1 x."""
+    turned = blas.dtrsm(0.5**0.5, triangle, _white(triangle, columns).view(float).T, side=1, trans_a=1).T.view(complex)
+    solved: Echo = turned + 1j * turned[::-1]
+    return solved
