@@ -1,13 +1,17 @@
 """RCS: sweeps in, and what is found in them. The numerics are slow to import, so each route waits for its own."""
 
+import contextlib
 import itertools
+import json
+from collections.abc import Generator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from labctl.api.parameters import Index, Limit, Operator, made, sends
+from labctl.api.parameters import Download, Index, Limit, Operator, made, sends
+from labctl.domain.errors import LabctlError
 from labctl.domain.rcs_records import Centres, Extrapolated, RangeProfile, RcsSample
-from labctl.domain.rcs_requests import ExtrapolationRequest, Plot, RcsImport, RcsSolve
+from labctl.domain.rcs_requests import ExtrapolationRequest, Plot, RcsImport, RcsSolve, RunExtrapolation
 from labctl.domain.records import Run, RunDetail
 from labctl.domain.requests import MAX_ID, PointFilter, TableUpload
 from labctl.operations.rcs.listing import rcs_point, rcs_points
@@ -16,14 +20,26 @@ from labctl.store.points import StoredPoint
 
 _Centre = Annotated[float | None, Query(ge=-1e6, le=1e6, description="Ranges repeat; give those about this one")]
 _Extrapolation = Annotated[ExtrapolationRequest, Query()]
-_SVG = "image/svg+xml"
+_SVG, _JSON_LINES = "image/svg+xml", "application/x-ndjson"
+
+
+def _lines(first: Extrapolated, rest: Generator[Extrapolated, None, None]) -> Generator[bytes, None, None]:
+    with contextlib.closing(rest):
+        try:
+            for one in itertools.chain([first], rest):
+                yield f"{json.dumps(one.model_dump(mode='json'))}\n".encode()
+        except LabctlError as error:  # the status has been sent
+            yield f"{json.dumps({'detail': str(error)})}\n".encode()
 
 
 def router(service: Service) -> APIRouter:
     routes, store = APIRouter(tags=["rcs"]), service.store
 
+    def detail(run_id: int) -> RunDetail:
+        return store.runs.detail(store.runs.get(run_id, "rcs").id)
+
     def found(run_id: int, index: int) -> tuple[RunDetail, StoredPoint]:
-        return store.runs.detail(store.runs.get(run_id, "rcs").id), store.points.get(run_id, index)
+        return detail(run_id), store.points.get(run_id, index)
 
     @routes.post("/imports/sweeps/names")
     def sweeps_named(request: TableUpload) -> list[str]:
@@ -73,6 +89,14 @@ def router(service: Service) -> APIRouter:
         from labctl.operations.rcs.extrapolating import extrapolated
 
         return extrapolated(store, *found(run_id, index), request)
+
+    @routes.get("/runs/{run_id}/extrapolations", **sends(_JSON_LINES))
+    def extrapolations(run_id: int, request: Annotated[RunExtrapolation, Query()]) -> Response:
+        """A line of JSON for each sweep, as it is ready. A failure on the way ends them with one that has `detail`."""
+        from labctl.operations.rcs.extrapolating import extrapolated_run
+
+        each = extrapolated_run(store, detail(run_id), request)
+        return Download(_lines(next(each), each), f"run-{run_id}-extrapolations.ndjson", _JSON_LINES)
 
     @routes.get("/runs/{run_id}/points/{index}/{plot}.svg", **sends(_SVG))
     def sweep_plot(run_id: int, index: Index, plot: Plot, request: _Extrapolation) -> Response:

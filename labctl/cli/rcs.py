@@ -167,8 +167,8 @@ def extrapolate(
     with connect() as client:
         points = _usable(client, run_id, sweep)
         with out.progress_bar("Sweeps") as advance:
-            for point in points:
-                found.append(client.rcs.extrapolate(run_id, point.index, **options))
+            for one in client.rcs.extrapolations(run_id, [point.index for point in points if sweep], **options):
+                found.append(one)
                 advance(len(found), len(points))
     rows = [row for one in found for row in _rows(one)]
     output.write_text(csv_text([rows[0].keys(), *(row.values() for row in rows)]), "utf-8", newline="")

@@ -1,11 +1,13 @@
 """The client's calls for RCS."""
 
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from labctl.client.bodies import File, upload, upload_listed
 from labctl.client.http import Http
-from labctl.domain.errors import InputError
+from labctl.domain.errors import InputError, LabctlError
 from labctl.domain.rcs_records import Centres, Extrapolated, RangeProfile, RcsPoint, RcsSample
 from labctl.domain.records import Run
 
@@ -39,20 +41,31 @@ class RcsCalls:
         named = {"mesh": path.name, "upload": upload(self._http, path)} if path.suffix else {"mesh": str(mesh)}
         return Run(**self._http.post("/solutions", named | fields))
 
-    def points(self, run_id: int) -> list[RcsPoint]:
-        return [RcsPoint(**fields) for fields in self._http.pages(f"/runs/{run_id}/points", kind="rcs")]
+    def points(self, run: Run | int) -> list[RcsPoint]:
+        return [RcsPoint(**fields) for fields in self._http.pages(f"{_route(run)}/points", kind="rcs")]
 
-    def centres(self, run_id: int, centre_m: float | None = None, first: int = 0) -> list[Centres]:
+    def centres(self, run: Run | int, centre_m: float | None = None, first: int = 0) -> list[Centres]:
         options: dict[str, Any] = {} if centre_m is None else {"centre_m": centre_m}
-        return [Centres(**fields) for fields in self._http.pages(f"/runs/{run_id}/centres", first, 100, **options)]
+        return [Centres(**fields) for fields in self._http.pages(f"{_route(run)}/centres", first, 100, **options)]
 
-    def samples(self, run_id: int, index: int) -> list[RcsSample]:
-        return [RcsSample(**fields) for fields in self._http.get(f"/runs/{run_id}/points/{index}/samples")]
+    def samples(self, run: Run | int, index: int) -> list[RcsSample]:
+        return [RcsSample(**fields) for fields in self._http.get(f"{_route(run)}/points/{index}/samples")]
 
-    def range_profile(self, run_id: int, index: int, centre_m: float | None = None) -> RangeProfile:
+    def range_profile(self, run: Run | int, index: int, centre_m: float | None = None) -> RangeProfile:
         options = {} if centre_m is None else {"centre_m": centre_m}
-        return RangeProfile(**self._http.get(f"/runs/{run_id}/points/{index}/range-profile", **options))
+        return RangeProfile(**self._http.get(f"{_route(run)}/points/{index}/range-profile", **options))
 
-    def extrapolate(self, run_id: int, index: int, **options: Any) -> Extrapolated:
+    def extrapolate(self, run: Run | int, index: int, **options: Any) -> Extrapolated:
         """`options` are fraction, method and model."""
-        return Extrapolated(**self._http.get(f"/runs/{run_id}/points/{index}/extrapolation", **options))
+        return Extrapolated(**self._http.get(f"{_route(run)}/points/{index}/extrapolation", **options))
+
+    def extrapolations(self, run: Run | int, indices: Iterable[int] = (), **options: Any) -> Iterator[Extrapolated]:
+        """Of these sweeps, or of all that can be fitted, each as it is ready. It is quicker than one at a time."""
+        for line in self._http.lines(f"{_route(run)}/extrapolations", sweep=list(indices), **options):
+            if "detail" in (fields := json.loads(line)):
+                raise LabctlError(fields["detail"])
+            yield Extrapolated(**fields)
+
+
+def _route(run: Run | int) -> str:
+    return f"/runs/{run.id if isinstance(run, Run) else run}"

@@ -77,3 +77,9 @@ class ExtrapolationRequest(Document):
         if self.model and self.method != "scm-ann":
             raise ValueError("model: only the method scm-ann takes one")
         return self
+
+
+class RunExtrapolation(ExtrapolationRequest):
+    sweep: list[Annotated[int, Field(ge=0, le=MAX_ID)]] = Field(
+        [], description="Their indices; by default, every sweep that can be fitted"
+    )

@@ -77,6 +77,22 @@ def extrapolate(
     )
 
 
+@dataclass(frozen=True)
+class Extrapolator:
+    """The options of `extrapolate`, as work that can be sent to another process."""
+
+    fraction: float
+    method: Method
+    network: Network | None
+
+    def __call__(self, sweep: Sweep) -> Extrapolation:
+        frequency_hz = sweep.even_frequencies_hz()
+        return extrapolate(frequency_hz, sweep.value, self.fraction, self.method, self.network, sweep.backtest_value)
+
+    def each(self, sweeps: list[Sweep]) -> list[Extrapolation]:
+        return list(map(self, sweeps))
+
+
 def _gtd(task: Task) -> Forecast:
     return Forecast(fit_centres(task.frequency_hz, task.value).magnitude(task.new_hz), _widening(task))
 

@@ -22,6 +22,10 @@ def rcs_point(point: StoredPoint, run: Run) -> RcsPoint:
     return RcsPoint(**fields_of(point, run) | {"centres": None if centres is None else len(centres)})
 
 
+def refusal(run: Run, point: StoredPoint, cause: object) -> InputError:
+    return InputError(f"run {run.id}, sweep {point.index} ({point.setting['source']}): {cause}")
+
+
 def fields_of(point: StoredPoint, run: Run) -> dict[str, Any]:
     assert point.score
     own = {name: getattr(point, name) for name in ("index", "outcome", "captured_at", "note")}

@@ -1,6 +1,7 @@
 """Which plots a sweep or a run has, and what goes into each."""
 
 import functools
+import threading
 from collections import defaultdict
 from dataclasses import replace
 from typing import get_args
@@ -29,6 +30,7 @@ from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
 _MOST_CURVES, _NETWORK_SWEEPS = 6, 40
+_backtesting = threading.Lock()  # a page asks for both plots at once, and the second is to find the work done
 
 
 def sweep_plot(store: Store, run: RunDetail, point: StoredPoint, plot: Plot, request: ExtrapolationRequest) -> Axes:
@@ -43,7 +45,9 @@ def sweep_plot(store: Store, run: RunDetail, point: StoredPoint, plot: Plot, req
         sweep, centre_m = replace(sweep, frequency_hz=sweep.even_frequencies_hz()), point.observed.get("centre_m", 0.0)
         if plot in ("backtest", "errors"):
             draw = figures.backtest if plot == "backtest" else figures.backtest_errors
-            return draw(sweep, _backtests(store, run.id, run.points_done, point.index))
+            with _backtesting:
+                predicted_db = _backtests(store, run.id, run.points_done, point.index)
+            return draw(sweep, predicted_db)
         # One that was too short to be scored may still have a profile.
         unscored = "problem" in point.observed
         model = fit_centres(sweep.frequency_hz, sweep.value, centre_m) if unscored else model_of(point)

@@ -5,7 +5,7 @@ import contextlib
 from labctl.domain.errors import InputError, NotFoundError
 from labctl.domain.rcs_requests import ExtrapolationRequest, Plot
 from labctl.domain.records import RunDetail
-from labctl.operations.rcs import figures, results
+from labctl.operations.rcs import results
 from labctl.operations.rcs.extrapolating import extrapolated
 from labctl.operations.rcs.listing import rcs_point
 from labctl.operations.rcs.plots import aspect_plot, sweep_plot
@@ -21,6 +21,7 @@ _CAPTIONS: dict[Plot, str] = {
     "profile": "Its range profile",
     "backtest": "The last third, predicted from the first two",
     "errors": "The errors of that back-test",
+    "extrapolation": "Extrapolated by half its band",
 }
 
 
@@ -49,7 +50,6 @@ def _sweep(store: Store, run: RunDetail, point: StoredPoint) -> dict[str, object
     for name, caption in _CAPTIONS.items():
         with contextlib.suppress(InputError):  # the table of sweeps says why one cannot be fitted
             plots[caption] = plot(sweep_plot(store, run, point, name, request))
-    with contextlib.suppress(InputError), results.named(store, run, point) as sweep:
+    if "problem" not in point.observed:
         found = extrapolated(store, run, point, request)
-        plots["Extrapolated by half its band"] = plot(figures.extrapolation(sweep, found))
     return {"point": results.centres(store, run, point, None), "plots": plots, "extrapolated": found}

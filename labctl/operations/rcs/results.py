@@ -9,7 +9,7 @@ from labctl.campaigns.rcs.points import described, sweep_of
 from labctl.domain.errors import InputError
 from labctl.domain.rcs_records import Centres, RangeProfile
 from labctl.domain.records import Run
-from labctl.operations.rcs.listing import fields_of
+from labctl.operations.rcs.listing import fields_of, refusal
 from labctl.rcs.centres import fit_centres
 from labctl.rcs.levels import level_db
 from labctl.rcs.profile import range_profile
@@ -60,4 +60,4 @@ def named(store: Store, run: Run, point: StoredPoint) -> Iterator[Sweep]:
     try:
         yield sweep_of(store, point)
     except InputError as error:
-        raise InputError(f"run {run.id}, sweep {point.index} ({point.setting['source']}): {error}") from None
+        raise refusal(run, point, error) from None
