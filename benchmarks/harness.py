@@ -10,8 +10,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from labctl.client import Client
 from labctl.domain.records import Run, SarPoint
@@ -91,3 +95,28 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+@dataclass(frozen=True)
+class Use:
+    seconds: float
+    peak_gb: float
+    grown_mb: float
+
+
+def watched(pid: int, work: Callable[[], object]) -> Use:
+    """The resident sizes of a process and its children are summed, so shared libraries count once for each."""
+
+    def resident() -> int:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return sum(one.memory_info().rss for one in [process, *process.children(recursive=True)])
+        return 0
+
+    process, started = psutil.Process(pid), time.perf_counter()
+    before = peak = resident()
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(work)
+        while not wait([result], 0.05).done:
+            peak = max(peak, resident())
+    result.result()
+    return Use(time.perf_counter() - started, peak / 1e9, (peak - before) / 1e6)

@@ -12,6 +12,7 @@ from labctl.client import Client
 from labctl.home import Home
 from labctl.operations.report.figures import qf_curves, svg
 from labctl.sar.profile import RadarProfile
+from labctl.store.store import Store
 
 _FIGURES = EXAMPLES.parent / "docs" / "figures"
 
@@ -28,8 +29,10 @@ def main() -> None:
         for campaign in sorted(EXAMPLES.glob("figure*.toml")):
             run = client.wait(client.submit(campaign))
             points, against = client.points(run.id), "overlap_hz" if "overlap" in campaign.stem else "frequency_hz"
+            columns = Store(Home(Path(scratch))).points.columns(run.id)
+            clean = run.clean_qf or 0, run.clean_qf_spread or 0
             (_FIGURES / f"{campaign.stem}.svg").write_bytes(
-                svg(qf_curves(points, against, RadarProfile().working_band_hz))
+                svg(qf_curves(columns, against, RadarProfile().working_band_hz, clean))
             )
             chosen = [p.index for p in points if against == "frequency_hz" and (p.delta_f_hz, p.isr_db) == (0, 15)]
             images += [_image(client, run.id, index, Path(scratch)) for index in chosen]

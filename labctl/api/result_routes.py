@@ -12,6 +12,7 @@ from pydantic import Field
 from labctl.api.parameters import REPORT_HEADERS, Download, Index, sends
 from labctl.domain.choices import ExportFormat
 from labctl.domain.errors import NotFoundError
+from labctl.domain.qf_map import MapRequest, QfMap
 from labctl.domain.rcs_records import RcsPoint, RcsSample
 from labctl.domain.records import Judgement, Profile, ReferenceCapture, SarPoint
 from labctl.domain.requests import Note, PointFilter, Rescoring
@@ -45,6 +46,13 @@ def router(service: Service) -> APIRouter:
         return [
             rcs_point(point, run) for point in itertools.islice(rcs_points(store, run, page, page.limit), page.limit)
         ]
+
+    @routes.get("/map")
+    def map_of_qf(run_id: int, request: Annotated[MapRequest, Query()]) -> QfMap:
+        """One waveform's Qf over frequency and ISR, in at most 6000 cells."""
+        from labctl.operations.qf_map import qf_map
+
+        return qf_map(store, run_id, request)
 
     @routes.post("/points/{index}/notes")
     def annotate(run_id: int, index: Index, request: Note) -> SarPoint | RcsPoint:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
@@ -15,6 +15,7 @@ from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
 from labctl.domain.interference import MAX_ISR_DB, Interference
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Hertz, Seconds, format_hz
+from labctl.domain.requests import PointFilter
 from labctl.domain.values import MAX_POINTS, count, swept
 from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import SIGNALS, signal_named
@@ -34,6 +35,13 @@ _ANY_CASE = BeforeValidator(lambda text: str(text).strip().lower())
 def _check_points(points: int) -> None:
     if points > MAX_POINTS:
         raise ValueError(f"sweep: {points:,} points are past the limit of {MAX_POINTS:,}; split the campaign")
+
+
+def waveform_axes(
+    signal: str, bandwidths_hz: Sequence[float] | None, periods_s: Sequence[float] | None
+) -> tuple[Sequence[float], Sequence[float]]:
+    """With the defaults filled in."""
+    return bandwidths_hz or (0.0,), periods_s or (SIGNALS[signal].default_period_s or 0.0,)
 
 
 class Sweep(Document):
@@ -62,9 +70,8 @@ class Sweep(Document):
         return self
 
     @property
-    def _axes(self) -> tuple[tuple[float, ...], ...]:
-        periods_s = self.period_s or (SIGNALS[self.signal].default_period_s or 0.0,)
-        return self.bandwidth_hz or (0.0,), periods_s, self.frequency_hz, self.isr_db
+    def _axes(self) -> tuple[Sequence[float], ...]:
+        return *waveform_axes(self.signal, self.bandwidth_hz, self.period_s), self.frequency_hz, self.isr_db
 
     @property
     def combinations(self) -> int:
@@ -119,9 +126,13 @@ class Limit(Document):
     max_frequency_hz: Hertz = Field(1e12, alias="max_frequency")
     max_isr_db: Decibels = MAX_ISR_DB
 
-    def covers(self, signal: str, frequency_hz: float, isr_db: float) -> bool:
-        in_band = self.min_frequency_hz <= frequency_hz <= self.max_frequency_hz
-        return in_band and self.signal in (None, signal) and isr_db <= self.max_isr_db
+    @property
+    def points(self) -> PointFilter:
+        return PointFilter(**{name: value for name, value in vars(self).items() if name not in ("name", "min_qf")})
+
+    def reaches(self, sweep: Sweep) -> bool:
+        in_band = (self.min_frequency_hz <= hz <= self.max_frequency_hz for hz in sweep.frequency_hz)
+        return self.signal in (None, sweep.signal) and min(sweep.isr_db) <= self.max_isr_db and any(in_band)
 
 
 def _check_searches(options: ThresholdOptions, ladders: dict[Interference, Ladder]) -> None:
@@ -211,9 +222,8 @@ class Campaign(Document):
             _check_points(points)
         if (waveforms := sum(sweep.waveforms for sweep in self.sweeps)) > MAX_WAVEFORMS:
             raise ValueError(f"sweep: {waveforms:,} bandwidths and periods are past the limit of {MAX_WAVEFORMS:,}")
-        weakest = [(sweep, min(sweep.isr_db)) for sweep in self.sweeps]
         for number, limit in enumerate(self.limits, 1):
-            if not any(limit.covers(s.signal, hz, isr_db) for s, isr_db in weakest for hz in s.frequency_hz):
+            if not any(map(limit.reaches, self.sweeps)):
                 raise ValueError(f"limit[{number}]: no point of the campaign lies within it; check its units")
         return self
 

@@ -16,7 +16,6 @@ from labctl.campaigns.thresholds import check_clear_of_clean
 from labctl.cluster import Map
 from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.interference import Interference
-from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome, Stage
 from labctl.store.store import Store
 
@@ -28,7 +27,7 @@ _FITTING_S = 300
 def sweep(store: Store, bench: Bench, run_id: int, plan: Plan, spread: Map | None = None) -> str:
     """Returns a remark on how it ended. With `spread`, a grid's points are captured on other simulated benches."""
     run = _Sweep(store, bench, run_id, plan, spread)
-    run.retake([point.index for point in store.points.stored(run_id, PointFilter(outcome=Outcome.BENCH_FAULT))])
+    run.retake(sorted(k for k, outcome in store.points.outcomes(run_id).items() if outcome == Outcome.BENCH_FAULT))
     remark = run.follow_planner()
     run.references.check(Stage.AFTER, store.runs.get(run_id).points_total)
     if run.references.voided:

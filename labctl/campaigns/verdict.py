@@ -1,56 +1,20 @@
 """Whether a run meets the limits that its campaign states."""
 
 import math
-from dataclasses import dataclass
 
-from labctl.campaigns.campaign_file import Campaign, Limit
+import numpy as np
+
+from labctl.campaigns.campaign_file import Limit
 from labctl.campaigns.thresholds import GUARD_SPREADS, thresholds_of
-from labctl.domain.interference import Interference
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Judgement, LimitResult, RunDetail
 from labctl.domain.states import Status, Verdict
 from labctl.domain.thresholds import Threshold, Thresholds
+from labctl.store.columns import within
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
 _WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS)
-
-
-@dataclass
-class _Tally:
-    limit: Limit
-    points: int = 0
-    unscored: int = 0
-    autoscaled: int = 0
-    worst: tuple[float, int, Interference] | None = None
-
-    def count(self, point: StoredPoint) -> None:
-        setting = point.interference
-        if not self.limit.covers(setting.signal, setting.frequency_hz, setting.isr_db):
-            return
-        self.points += 1
-        self.autoscaled += bool(point.observed.get("autoscaled"))
-        if point.score is None:
-            self.unscored += 1
-        elif self.worst is None or point.score.value < self.worst[0]:
-            self.worst = point.score.value, point.index, setting
-
-    def decide(self, run: RunDetail) -> tuple[Verdict, str]:
-        min_qf, guard = self.limit.min_qf, GUARD_SPREADS * (run.clean_qf_spread or 0)
-        if reason := _unfit(run, min_qf):
-            return Verdict.INCONCLUSIVE, reason
-        if self.worst is None:
-            return Verdict.INCONCLUSIVE, "none of its points was tested"
-        qf, worst = self.worst[0], f"the lowest Qf is {self.worst[0]:.3f}, for {self.worst[2]}"
-        if qf < min_qf - guard:
-            return Verdict.FAIL, f"{worst}, against a limit of {min_qf:g}"
-        doubts = {
-            f"{self.unscored} of its points have no score": self.unscored,
-            f"{self.autoscaled} of its images look autoscaled": self.autoscaled,
-            f"{worst}, which is within {guard:.3f} of the limit of {min_qf:g}": qf < min_qf + guard,
-        }
-        doubt = next((text for text, present in doubts.items() if present), None)
-        return (Verdict.INCONCLUSIVE, doubt) if doubt else (Verdict.PASS, f"{worst}, against a limit of {min_qf:g}")
 
 
 def _unfit(run: RunDetail, min_qf: float) -> str | None:
@@ -76,7 +40,7 @@ def judge(store: Store, run: RunDetail) -> Judgement | None:
 def _against_line(store: Store, run: RunDetail, found: Thresholds) -> list[LimitResult]:
     """One for each waveform that has a frequency within the line."""
     results = []
-    autoscaled = sum(bool(point.observed.get("autoscaled")) for point in store.points.stored(run.id))
+    autoscaled = np.count_nonzero(store.points.columns(run.id)["autoscaled"])
     for name, listed in found.by_waveform().items():
         if not (thresholds := [threshold for threshold in listed if threshold.verdict]):
             continue
@@ -102,14 +66,33 @@ def _rank(threshold: Threshold) -> tuple[int, float]:
 
 
 def _against_limits(store: Store, run: RunDetail) -> list[LimitResult]:
-    tallies, results = [_Tally(limit) for limit in Campaign.model_validate(run.campaign).limits], []
-    for point in store.points.stored(run.id):
-        for tally in tallies:
-            tally.count(point)
-    for number, tally in enumerate(tallies, 1):
-        (verdict, detail), (qf, index, _) = tally.decide(run), tally.worst or (None, None, None)
-        name = tally.limit.name or f"limit {number}"
-        results.append(
-            LimitResult(name=name, verdict=verdict, points=tally.points, worst_qf=qf, worst_point=index, detail=detail)
-        )
+    columns, results = store.points.columns(run.id), []
+    for number, limit in enumerate(map(Limit.model_validate, run.campaign["limit"]), 1):
+        covered = within(columns, limit.points)
+        scored = covered & ~np.isnan(columns["qf"])
+        lowest = np.where(scored, columns["qf"], np.inf).argmin() if scored.any() else None
+        worst = None if lowest is None else store.points.get(run.id, int(columns["index"][lowest]))
+        points = np.count_nonzero(covered)
+        doubts = {
+            "{} of its points have no score": points - np.count_nonzero(scored),
+            "{} of its images look autoscaled": np.count_nonzero(covered & columns["autoscaled"]),
+        }
+        verdict, detail = _decide(run, limit.min_qf, worst, [text.format(n) for text, n in doubts.items() if n])
+        figures = {"points": points, "worst_qf": worst and worst.qf, "worst_point": worst and worst.index}
+        results.append(LimitResult(name=limit.name or f"limit {number}", verdict=verdict, detail=detail, **figures))
     return results
+
+
+def _decide(run: RunDetail, min_qf: float, worst: StoredPoint | None, doubts: list[str]) -> tuple[Verdict, str]:
+    if reason := _unfit(run, min_qf):
+        return Verdict.INCONCLUSIVE, reason
+    if worst is None or (qf := worst.qf) is None:
+        return Verdict.INCONCLUSIVE, "none of its points was tested"
+    guard, lowest = GUARD_SPREADS * (run.clean_qf_spread or 0), f"the lowest Qf is {qf:.3f}, for {worst.interference}"
+    if qf < min_qf - guard:
+        return Verdict.FAIL, f"{lowest}, against a limit of {min_qf:g}"
+    if doubts:
+        return Verdict.INCONCLUSIVE, doubts[0]
+    if qf < min_qf + guard:
+        return Verdict.INCONCLUSIVE, f"{lowest}, which is within {guard:.3f} of the limit of {min_qf:g}"
+    return Verdict.PASS, f"{lowest}, against a limit of {min_qf:g}"

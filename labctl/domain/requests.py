@@ -70,6 +70,11 @@ class PointFilter(Document):
     min_qf: float | None = None
     max_qf: float | None = None
 
+    @property
+    def narrows(self) -> bool:
+        """Whether it picks points by their settings or results."""
+        return any(getattr(self, name) is not None for name in PointFilter.model_fields.keys() - {"first", "profile"})
+
 
 class Rescoring(Document):
     """Give `bounds`, or leave them out for the paper's: the extremes over this run and those in `over`."""

@@ -44,7 +44,7 @@ def rescore(store: Store, run_id: int, request: Rescoring) -> Profile:
         if point.id not in done
     }
     store.profiles.add(profile)
-    store.points.add_scores(scores)
+    store.points.add_scores(run_id, scores)
     return profile
 
 

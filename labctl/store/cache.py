@@ -29,15 +29,24 @@ class ArrayCache:
         self, key: str, shape: tuple[int, ...], dtype: DTypeLike, make: Callable[[], Iterable[NDArray[Any]]]
     ) -> NDArray[Any]:
         """The array, mapped from disk. `make` yields its consecutive parts, and is called only on a miss."""
-        path, size = self._folder / key, np.prod(shape) * np.dtype(dtype).itemsize
-        if path.exists() and path.stat().st_size == size:
-            os.utime(path)
-        else:
-            with scratch_file(self._folder) as scratch:
-                with scratch.open("wb") as file:
-                    file.writelines(np.ascontiguousarray(part, dtype).data for part in make())
-                publish(scratch, path)
-        array = np.memmap(path, dtype, "r", shape=shape)
+        if (found := self.find(key, dtype)).size != np.prod(shape):
+            found = self.put(key, dtype, make())
+        return found.reshape(shape)
+
+    def find(self, key: str, dtype: DTypeLike) -> NDArray[Any]:
+        """Flat, and empty on a miss."""
+        try:
+            os.utime(path := self._folder / key)
+            return np.asarray(np.memmap(path, dtype, "r"))
+        except (FileNotFoundError, ValueError):
+            return np.empty(0, dtype)
+
+    def put(self, key: str, dtype: DTypeLike, parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
+        with scratch_file(self._folder) as scratch:
+            with scratch.open("wb") as file:
+                file.writelines(np.ascontiguousarray(part, dtype).data for part in parts)
+            publish(scratch, self._folder / key)
+        array = np.memmap(self._folder / key, dtype, "r")
         self._trim()
         return np.asarray(array)
 

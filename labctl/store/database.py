@@ -11,7 +11,7 @@ from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
 
 # Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
-HEAD = "0005"
+HEAD = "0006"
 _TURN = int.from_bytes(b"labctl")
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Engine, Row, func, insert, select, update
+from sqlalchemy import BigInteger, ColumnElement, Connection, Engine, Row, cast, insert, select, update
 
 from labctl.domain.errors import ConflictError, NotFoundError
 from labctl.domain.models import AnyModel, Model, ModelCard, NetworkCard, NetworkModel, Standing
 from labctl.store.database import take_turn
 from labctl.store.events import log_event
-from labctl.store.tables import model_points, models, now, points, runs
+from labctl.store.tables import model_points, models, now, runs
 
 Kind = TypeVar("Kind", Model, NetworkModel)
 
 _KINDS: dict[str, type[Model] | type[NetworkModel]] = {"sar": Model, "rcs": NetworkModel}
+_GOLDEN = 2654435769  # 2**32 over the golden ratio
 _USABLE = select(models).where(models.c.kind.in_(_KINDS))
 
 
@@ -128,16 +129,18 @@ class Models:
             return [_model(row) for row in connection.execute(_USABLE.order_by(models.c.id))]
 
     def latest_of_run(self, run_id: int) -> int | None:
-        wanted = select(func.max(models.c.id)).select_from(models.join(model_points).join(points))
+        wanted = select(models.c.id, models.c.card["runs"]).where(models.c.kind.in_(_KINDS))
         with self._engine.connect() as connection:
-            model_id: int | None = connection.scalar(wanted.where(points.c.run_id == run_id, models.c.kind.in_(_KINDS)))
-        return model_id
+            rows = connection.execute(wanted.order_by(models.c.id.desc())).all()
+        return next((model_id for model_id, run_ids in rows if run_id in run_ids), None)
 
-    def points(self, model_id: int) -> list[ModelPoint]:
+    def points(self, model_id: int, one_in: int = 1) -> list[ModelPoint]:
+        """A sample is drawn by a hash of the id, since every n-th point of a sweep may have the same ISR."""
         table = model_points.c
+        drawn = cast(table.point_id, BigInteger) * _GOLDEN % 2**32 < 2**32 / one_in
         wanted = select(table.point_id, table.held_out, table.score, table.predicted).where(table.model_id == model_id)
         with self._engine.connect() as connection:
-            return [ModelPoint(*row) for row in connection.execute(wanted)]
+            return [ModelPoint(*row) for row in connection.execute(wanted.where(drawn))]
 
 
 def _active(family: str) -> ColumnElement[bool]:

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Engine, and_, bindparam, delete, exists, func, insert, select, update
 
 from labctl.domain.errors import NotFoundError
 from labctl.domain.interference import Interference
 from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome
-from labctl.store.tables import UNSCORED, now, points, runs, scores
+from labctl.store.cache import ArrayCache
+from labctl.store.columns import Columns, read_columns, within
+from labctl.store.tables import NOTED, now, points, runs, scores
 
 _PAGE = 2000
 _ALL = PointFilter()
@@ -19,6 +23,7 @@ _INDEX = points.c["index"]
 _ADD_POINT, _ADD_SCORE = insert(points), insert(scores)
 _COUNT = update(runs).where(runs.c.id == bindparam("run"))
 _COUNT = _COUNT.values(points_done=runs.c.points_done + bindparam("more"), crashes=0)
+_REVISE = update(runs).where(runs.c.id == bindparam("run")).values(revision=runs.c.revision + 1)
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,8 @@ _STORED_FIELDS = [stored.name for stored in fields(StoredPoint) if stored.name !
 
 
 class Points:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, cache: ArrayCache) -> None:
+        self._engine, self._cache = engine, cache
 
     def commit(self, run_id: int, point: NewPoint, score: Score | None, *, again: bool = False) -> None:
         """The point, its score and the run's count, in one durable transaction. `again` replaces a bench fault."""
@@ -85,10 +90,11 @@ class Points:
                 connection.execute(_ADD_SCORE, rows)
             connection.execute(_COUNT, {"run": run_id, "more": len(rows)})
 
-    def add_scores(self, by_point_id: dict[int, Score]) -> None:
+    def add_scores(self, run_id: int, by_point_id: dict[int, Score]) -> None:
         if by_point_id:
             with self._engine.begin() as connection:
                 connection.execute(_ADD_SCORE, [vars(score) | {"point_id": k} for k, score in by_point_id.items()])
+                connection.execute(_REVISE, {"run": run_id})
 
     def profiles(self, run_id: int) -> list[str]:
         """Those under which the run has scores. A rescoring covers every point, so the first one tells."""
@@ -107,6 +113,7 @@ class Points:
             voided = update(points).where(*doubted).values(outcome=Outcome.BENCH_FAULT, note=_noted(note))
             indices = list(connection.scalars(voided.returning(_INDEX)))
             connection.execute(_COUNT, {"run": run_id, "more": -len(indices)})
+            connection.execute(_REVISE, {"run": run_id})
         return indices
 
     def following(self, run_id: int, reference_id: int, profile: str) -> list[StoredPoint]:
@@ -134,12 +141,34 @@ class Points:
 
     def stored(self, run_id: int, wanted: PointFilter = _ALL, page_size: int = _PAGE) -> Iterator[StoredPoint]:
         """In order, read a page at a time."""
-        first, conditions = wanted.first, list(_within(wanted))
+        if wanted.narrows:
+            columns = self.columns(run_id, wanted.profile)
+            return self.chosen(run_id, columns["index"][within(columns, wanted)], wanted.profile, page_size)
+        return self._from(run_id, wanted.first, wanted.profile, page_size)
+
+    def chosen(
+        self, run_id: int, indices: NDArray[np.integer[Any]], profile: str | None = None, page_size: int = _PAGE
+    ) -> Iterator[StoredPoint]:
+        """Those at these rising indices."""
+        for start in range(0, len(indices), page_size):
+            some = indices[start : start + page_size].tolist()
+            with self._engine.connect() as connection:
+                page = _read(connection, run_id, profile, _INDEX.in_(some), page_size)
+            yield from page
+
+    def columns(self, run_id: int, profile: str | None = None) -> Columns:
+        """Of a SAR run, in order. With no profile, the run's own."""
+        return read_columns(self._engine, self._cache, run_id, profile)
+
+    def noted(self, run_id: int) -> list[int]:
+        """The indices of those with a note."""
+        with self._engine.connect() as connection:
+            return list(connection.scalars(select(_INDEX).where(points.c.run_id == run_id, NOTED)))
+
+    def _from(self, run_id: int, first: int, profile: str | None, page_size: int) -> Iterator[StoredPoint]:
         while True:
             with self._engine.connect() as connection:
-                page = _read(
-                    connection, run_id, wanted.profile, and_(points.c["index"] >= first, *conditions), page_size
-                )
+                page = _read(connection, run_id, profile, first <= _INDEX, page_size)
             yield from page
             if len(page) < page_size:
                 return
@@ -155,31 +184,12 @@ def _write(connection: Connection, run_id: int, point: NewPoint, score: Score | 
     if again:  # in place, since a model may name it
         faulted = update(points).where(_at(run_id, point.index), points.c.outcome == Outcome.BENCH_FAULT)
         point_id = connection.execute(faulted.values(row).returning(points.c.id)).scalar_one()
+        connection.execute(_REVISE, {"run": run_id})
     else:
         point_id = connection.execute(_ADD_POINT, row).inserted_primary_key[0]  # type: ignore[index]
     if score:
         connection.execute(_ADD_SCORE, vars(score) | {"point_id": point_id})
         connection.execute(_COUNT, {"run": run_id, "more": 1})
-
-
-def _within(wanted: PointFilter) -> Iterator[ColumnElement[bool]]:
-    setting = points.c.setting
-    ranges = (
-        (setting["frequency_hz"].as_float(), wanted.min_frequency_hz, wanted.max_frequency_hz),
-        (setting["isr_db"].as_float(), wanted.min_isr_db, wanted.max_isr_db),
-        (scores.c.value, wanted.min_qf, wanted.max_qf),
-    )
-    for value, low, high in ranges:
-        if low is not None:
-            yield value >= low
-        if high is not None:
-            yield value <= high
-    if wanted.signal:
-        yield setting["signal"].as_string() == wanted.signal.lower()
-    if wanted.outcome:
-        yield points.c.outcome == wanted.outcome
-    if wanted.outcome not in (None, Outcome.SCORED):
-        yield and_(UNSCORED)
 
 
 def _at(run_id: int, index: int) -> ColumnElement[bool]:

@@ -39,7 +39,8 @@ class Store:
         self.lab = Lab(self.engine, home, self.artefact_folder)
         self.trainings = Trainings(self.engine)
         self.runs = Runs(self.engine, self.trainings)
-        self.points = Points(self.engine)
+        self.cache = ArrayCache(home.path / "cache")
+        self.points = Points(self.engine, self.cache)
         self.references = References(self.engine)
         self.calibrations = Calibrations(self.engine)
         self.models = Models(self.engine)
@@ -50,7 +51,6 @@ class Store:
         self.tokens = Tokens(self.engine)
         self.audit = Audit(self.engine)
         self.artefacts = Artefacts(self.artefact_folder)
-        self.cache = ArrayCache(home.path / "cache")
         self.reserve = Reserve(home.path / "reserve")
 
     def clear_leftovers(self) -> None:

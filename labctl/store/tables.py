@@ -92,6 +92,7 @@ runs = Table(
     Column("request_digest", Text),
     Column("scoring_profile", Text, nullable=False, server_default="default"),
     Column("excluded", Boolean, nullable=False, server_default=false()),
+    Column("revision", Integer, nullable=False, server_default="0"),  # rises when a stored point's result changes
 )
 
 reference_captures = Table(
@@ -110,6 +111,7 @@ reference_captures = Table(
 )
 
 UNSCORED = text("outcome <> 'scored'")  # a query has to spell it so, for the index to serve
+NOTED = text("note <> ''")  # likewise
 
 points = Table(
     "points",
@@ -128,6 +130,7 @@ points = Table(
     Column("note", Text, nullable=False, server_default=""),
     UniqueConstraint("run_id", "index"),
     Index("ix_points_unscored", "run_id", "outcome", "index", sqlite_where=UNSCORED, postgresql_where=UNSCORED),
+    Index("ix_points_noted", "run_id", "index", sqlite_where=NOTED, postgresql_where=NOTED),
 )
 
 scores = Table(

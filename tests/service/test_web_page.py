@@ -133,7 +133,7 @@ def test_a_table_of_results_has_a_page_and_a_report_with_no_images_or_clean_qf(s
     client.wait(client.train(TrainingRequest(population=3, iterations=1)))
     log_in(page, served, "viewer")
     page.goto(f"{url}/#/runs/1")
-    press(page, "Noise · overlap 300 MHz")
+    press(page, "Noise, overlap 300 MHz")
     expect(page.locator("canvas.map")).to_have_attribute("data-cells", "15")
     expect(page.get_by_text("Clean").or_(page.locator("main img"))).to_have_count(0)
     with page.context.expect_page() as opened:

@@ -115,7 +115,7 @@ def test_outcomes_and_profiles_are_counted_and_points_filtered(store):
     for index, outcome in enumerate(outcomes):
         score = Score("default", {}, index / 10) if index else None
         store.points.commit(run_id, NewPoint(index, {"signal": "cw", "isr_db": 2.5 * index}, outcome), score)
-    store.points.add_scores({point.id: Score("other", {}, 1) for point, _ in store.points.scored(run_id)})
+    store.points.add_scores(run_id, {point.id: Score("other", {}, 1) for point, _ in store.points.scored(run_id)})
     assert store.runs.detail(run_id).outcomes == {"scored": 2, "no_image": 1, "bench_fault": 1, "not_tested": 1}
     assert store.points.profiles(run_id) == ["default", "other"]
     wanted = PointFilter(signal="CW", min_isr_db=2.5, max_qf=0.25)

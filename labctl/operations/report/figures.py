@@ -2,22 +2,26 @@
 
 import io
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from labctl.domain.records import ReferenceCapture, SarPoint
+from labctl.domain.records import ReferenceCapture
 from labctl.domain.states import Outcome
+from labctl.operations.waveforms import sharing_frequencies
+from labctl.store.columns import Columns
 from labctl.store.models import ModelPoint
 
 T = TypeVar("T")
 
-_MAX_CURVES = 11
+_Values = np.typing.NDArray[np.float64]
+
+_AXES = {"frequency_hz": ("Frequency (GHz)", 1e9), "overlap_hz": ("Overlap (MHz)", 1e6), "isr_db": ("ISR (dB)", 1)}
+_MAX_CURVES, _MAX_DOTS = 11, 10_000
 MAX_MARKERS = 3000
 INK, ACCENT, MUTED = "#33414e", "#d1495b", "#8fb0c9"
 _drawing = threading.Lock()  # Matplotlib's fonts and settings are shared between threads
@@ -41,39 +45,46 @@ def svg(axes: Axes) -> bytes:
 
 
 def qf_curves(
-    points: Sequence[SarPoint], against: str, working_band_hz: tuple[float, float], *, dots: bool = False
+    points: Columns,
+    against: str,
+    working_band_hz: tuple[float, float],
+    clean: tuple[float, float] | None,
+    *,
+    dots: bool = False,
 ) -> Axes:
-    """Mean Qf against "frequency_hz" or "overlap_hz", a curve per ISR; or against "isr_db", one per frequency."""
-    units = {"frequency_hz": ("Frequency (GHz)", 1e9), "overlap_hz": ("Overlap (MHz)", 1e6), "isr_db": ("ISR (dB)", 1)}
+    """Mean Qf against "frequency_hz" or "overlap_hz", a curve per ISR; or against "isr_db", one per frequency.
+
+    Every point has a Qf. `clean` is the run's clean Qf and its spread.
+    """
     by = "frequency_hz" if against == "isr_db" else "isr_db"
-    curves: dict[float, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for point in points:
-        if point.qf is not None:
-            curves[getattr(point, by) / units[by][1]][getattr(point, against) / units[against][1]].append(point.qf)
-    axes, keys, title = new_axes(), spread(sorted(curves), _MAX_CURVES), units[by][0]
-    off_grid = len(curves) > _MAX_CURVES and sum(len(curves[key]) for key in keys) < 3 * len(keys)
-    # A table with no bandwidths can have several signals at one frequency, whose mean would describe none of them.
-    mixed = len({(p.frequency_hz, p.overlap_hz) for p in points}) > len({p.frequency_hz for p in points})
-    if dots or off_grid or mixed:
-        _scatter(axes, curves, title)
-        keys, title = [], ""
-    elif len(keys) < len(curves):
-        title += f"\n{len(keys)} of {len(curves)}"
-    for k, key in enumerate(keys):
-        x = sorted(curves[key])
-        colour = matplotlib.colormaps["viridis"](0.88 * (len(keys) - 1 - k) / max(2, len(keys) - 1))
-        marker = "o" if len(x) <= 50 else ""
-        axes.plot(x, [fmean(curves[key][value]) for value in x], marker=marker, ms=3.5, color=colour, label=f"{key:g}")
-    if (clean := points[0].clean_qf) is not None:
-        _draw_clean(axes, clean, points[0].clean_qf_spread or 0)
-    if blank := {getattr(p, against) / units[against][1] for p in points if p.outcome == Outcome.NO_IMAGE}:
-        axes.plot(sorted(blank), [0] * len(blank), "x", color=ACCENT, label="No image")
+    x, curve, qf = points[against] / _AXES[against][1], points[by] / _AXES[by][1], points["qf"]
+    axes, curves, title = new_axes(), np.unique(curve).tolist(), _AXES[by][0]
+    lines = {key: _means(x[curve == key], qf[curve == key]) for key in spread(curves, _MAX_CURVES)}
+    off_grid = len(curves) > _MAX_CURVES and sum(len(across) for across, _ in lines.values()) < 3 * len(lines)
+    # The mean of several signals at one frequency would describe none of them.
+    if dots or off_grid or sharing_frequencies(points):
+        _scatter(axes, x, qf, curve, title)
+        lines = {}
+    elif len(lines) < len(curves):
+        title += f"\n{len(lines)} of {len(curves)}"
+    for k, (key, (across, means)) in enumerate(lines.items()):
+        colour = matplotlib.colormaps["viridis"](0.88 * (len(lines) - 1 - k) / max(2, len(lines) - 1))
+        axes.plot(across, means, marker="o" if len(across) <= 50 else "", ms=3.5, color=colour, label=f"{key:g}")
+    if clean:
+        _draw_clean(axes, *clean)
+    if blank := spread(np.unique(x[points["outcome"] == Outcome.NO_IMAGE.encode()]).tolist(), MAX_MARKERS):
+        axes.plot(blank, [0] * len(blank), "x", color=ACCENT, label="No image")
     if against == "frequency_hz":
         shade_band(axes, working_band_hz)
-    axes.set(xlabel=units[against][0], ylabel="Qf", ylim=(-0.03, 1.03))
-    if keys:
+    axes.set(xlabel=_AXES[against][0], ylabel="Qf", ylim=(-0.03, 1.03))
+    if lines:
         axes.legend(title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9, title_fontsize=9)
     return axes
+
+
+def _means(x: _Values, y: _Values) -> tuple[_Values, _Values]:
+    across, place = np.unique(x, return_inverse=True)
+    return across, np.bincount(place, y) / np.bincount(place)
 
 
 def shade_band(axes: Axes, working_band_hz: tuple[float, float]) -> None:
@@ -83,12 +94,11 @@ def shade_band(axes: Axes, working_band_hz: tuple[float, float]) -> None:
     axes.set_xlim(limits)
 
 
-def _scatter(axes: Axes, curves: dict[float, dict[float, list[float]]], title: str) -> None:
-    x, qf, keys = zip(*((x, qf, key) for key, curve in curves.items() for x in curve for qf in curve[x]), strict=True)
-    dots = axes.scatter(
-        x, qf, c=keys, s=9 if len(x) > 200 else 22, linewidths=0, cmap="viridis_r", rasterized=len(x) > MAX_MARKERS
-    )
-    axes.figure.colorbar(dots, ax=axes, label=title)
+def _scatter(axes: Axes, x: _Values, qf: _Values, keys: _Values, title: str) -> None:
+    shown = np.random.default_rng(0).permutation(len(x))[:_MAX_DOTS]
+    style: dict[str, Any] = {"s": 9 if len(x) > 200 else 22, "linewidths": 0, "rasterized": len(x) > MAX_MARKERS}
+    dots = axes.scatter(x[shown], qf[shown], c=keys[shown], cmap="viridis_r", **style)
+    axes.figure.colorbar(dots, ax=axes, label=title + f"; {len(shown):,} of {len(x):,} points" * (len(shown) < len(x)))
 
 
 def reference_history(references: Sequence[ReferenceCapture], clean_qf: float, spread_qf: float) -> Axes:
@@ -116,11 +126,9 @@ def predicted_against_true(points: Sequence[ModelPoint]) -> Axes:
     axes = new_axes()
     axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8)
     for held_out, colour, label in ((False, MUTED, "Cross-validation"), (True, ACCENT, "Test set")):
-        pairs = [(p.score, p.predicted) for p in points if p.held_out == held_out and p.predicted is not None]
-        shown = spread(pairs, MAX_MARKERS)
-        axes.plot(
-            [true for true, _ in shown], [guess for _, guess in shown], "o", ms=4, mew=0, color=colour, label=label
-        )
+        shown = [p for p in points if p.held_out == held_out and p.predicted is not None]
+        true, guessed = [p.score for p in shown], [p.predicted or 0 for p in shown]
+        axes.plot(true, guessed, "o", ms=4, mew=0, color=colour, label=label)
     axes.set(xlabel="True Qf", ylabel="Predicted Qf")
     axes.legend(frameon=False, fontsize=9)
     return axes

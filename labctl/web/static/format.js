@@ -10,11 +10,6 @@ export function hertz(value) {
   return `${trimmed(value / size)} ${unit}`;
 }
 
-export function waveform({ signal, bandwidth_hz, period_s }) {
-  const details = [bandwidth_hz && hertz(bandwidth_hz), period_s && `${trimmed(period_s * 1e6)} µs`];
-  return [SIGNALS[signal], ...details].filter(Boolean).join(" · ");
-}
-
 export function when(time, timeZone) {
   if (!time) return "–";
   return h("time", new Date(time).toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" }));

@@ -1,6 +1,6 @@
 // A point's or a reference's image, with its caption.
 
-import { BASE } from "./api.js";
+import { BASE, get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { hertz, qf, trimmed } from "./format.js";
 
@@ -12,7 +12,7 @@ export const isResultTable = (run) => run.campaign.import === "results";
 export function picture(alt, captionOnly = false) {
   const [image, frame, caption] = [h("img", { alt }), h("div.frame"), h("figcaption")];
   const figure = h("figure", !captionOnly && frame, caption);
-  let [wanted, loading] = [null, false];
+  let [wanted, loading, requests] = [null, false, 0];
   // One image loads at a time, and the caption changes with it, so the two always belong together.
   function load() {
     const { route, text } = wanted;
@@ -32,7 +32,10 @@ export function picture(alt, captionOnly = false) {
     fill(frame, route ? image : absence);
     return fill(caption, text);
   };
-  figure.showPoint = (runId, point, prefix = "") => {
+  figure.showPoint = async (runId, index, prefix = "") => {
+    const mine = ++requests;
+    const [point] = index === undefined ? [] : await get(`/runs/${runId}/points?first=${index}&limit=1`);
+    if (mine !== requests) return undefined;
     if (!point) return figure.show(null, "", "No point yet");
     const shifted = (point.shift_rows || point.shift_columns) && `shifted ${point.shift_rows}, ${point.shift_columns} px`;
     const scores = [

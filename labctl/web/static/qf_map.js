@@ -6,8 +6,7 @@ import { INK, axes, plotCanvas, write } from "./plot.js";
 export const QF_SCALE = { low: 0, high: 1, title: "Qf", stops: ["#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"] };
 export const CHANGE_SCALE = { title: "Δ Qf", stops: ["#b2182b", "#ef8a62", "#f7f7f7", "#67a9cf", "#2166ac"] };
 
-export const cellKey = (frequencyHz, isrDb) => `${frequencyHz} ${isrDb}`;
-export const rising = (values) => [...new Set(values)].sort((a, b) => a - b);
+const MARKS = { no_image: "×", bench_fault: "!", not_tested: "–" };
 
 function colour({ low, high, stops }, value) {
   const position = Math.min(1, Math.max(0, (value - low) / (high - low))) * (stops.length - 1);
@@ -39,44 +38,41 @@ function legend(pen, box, scale, marked) {
   }
 }
 
-/** Where each setting lies. Settings on no grid, as measured ones are, become dots on linear axes. */
-function layOut({ frequencies, isrs, cells, planned, linear }, box) {
-  const scattered = linear || (!planned && frequencies.length * isrs.length > Math.max(400, 4 * cells.size));
+/** Where each cell lies. Settings on no grid, as measured ones are, become dots on linear axes. */
+function layOut({ frequencies_hz: frequencies, isrs_db: isrs, cells, planned, linear }, box) {
+  const scattered = linear || (!planned && frequencies.length * isrs.length > Math.max(400, 4 * cells.point.length));
   function axis(values, length, pixelsPerTick, text) {
-    if (!scattered) {
-      const places = new Map(values.map((value, k) => [value, (k + 0.5) / values.length]));
-      return { share: (value) => places.get(value), size: length / values.length, ticks: ticks(values, length / pixelsPerTick, text) };
-    }
+    if (!scattered) return { share: (k) => (k + 0.5) / values.length, size: length / values.length, ticks: ticks(values, length / pixelsPerTick, text) };
     const [low, span] = [values[0], values.at(-1) - values[0] || 1];
     const share = (value) => 0.02 + (0.96 * (value - low)) / span;
-    return { share, size: 7, ticks: [0, 1, 2, 3, 4].map((k) => low + (k * span) / 4).map((value) => [share(value), text(Number(value.toPrecision(3)))]) };
+    return { share: (k) => share(values[k]), size: 7, ticks: [0, 1, 2, 3, 4].map((k) => low + (k * span) / 4).map((value) => [share(value), text(Number(value.toPrecision(3)))]) };
   }
-  const [x, y] = [axis(frequencies, box.width, 44, (hz) => trimmed(hz / 1e9)), axis(isrs, box.height, 20, trimmed)];
-  const centre = ({ frequency_hz, isr_db }) => [box.left + x.share(frequency_hz) * box.width, box.top + (1 - y.share(isr_db)) * box.height];
+  const [x, y] = [axis(frequencies, box.width, 22 + 7 * Math.max(...frequencies.slice(0, 9).map((hz) => trimmed(hz / 1e9).length)), (hz) => trimmed(hz / 1e9)), axis(isrs, box.height, 20, trimmed)];
+  const centre = (cell) => [box.left + x.share(cells.column[cell]) * box.width, box.top + (1 - y.share(cells.row[cell])) * box.height];
   return { x, y, centre, scattered };
 }
 
-/** `show` takes frequencies, isrs, planned, linear, cells by `cellKey` (each with a point and a value), scale, cleanQf and chosen. */
-export function qfMap(onPick) {
+/** `show` takes what the route `map` gives, with planned, linear, scale, cleanQf and chosen. A cell is its place in the lists. */
+export function mapCanvas(onPick) {
   let [data, layout] = [null, null];
   const canvas = plotCanvas(".map", "Qf over frequency and ISR", 62, (pen, box) => {
-    if (!data?.frequencies.length) return;
+    if (!data?.frequencies_hz.length) return;
     const { x, y, centre, scattered } = (layout = layOut(data, box));
-    const area = (cell) => [centre(cell.point)[0] - x.size / 2, centre(cell.point)[1] - y.size / 2, Math.max(1, x.size + 0.4), Math.max(1, y.size + 0.4)];
+    const area = (cell) => [centre(cell)[0] - x.size / 2, centre(cell)[1] - y.size / 2, Math.max(1, x.size + 0.4), Math.max(1, y.size + 0.4)];
     Object.assign(pen, { fillStyle: "#edf1f4", textAlign: "center", textBaseline: "middle" }).fillRect(box.left, box.top, box.width, box.height);
-    for (const cell of data.cells.values()) {
-      pen.fillStyle = cell.value === null ? "#f2bcbc" : colour(data.scale, cell.value);
+    data.cells.value.forEach((value, cell) => {
+      pen.fillStyle = value === null ? "#f2bcbc" : colour(data.scale, value);
       pen.fillRect(...area(cell));
-      if (cell.mark) Object.assign(pen, { fillStyle: cell.value === null ? INK : "#fff" }).fillText(cell.mark, ...centre(cell.point));
-    }
+      const mark = MARKS[data.cells.outcome[cell]];
+      if (mark) Object.assign(pen, { fillStyle: value === null ? INK : "#fff" }).fillText(mark, ...centre(cell));
+    });
     if (!scattered && Math.min(x.size, y.size) > 8) {
       pen.fillStyle = "#fff";
-      data.frequencies.forEach((_, k) => pen.fillRect(box.left + (k + 1) * x.size - 0.5, box.top, 1, box.height + 1));
-      data.isrs.forEach((_, k) => pen.fillRect(box.left, box.top + (k + 1) * y.size - 0.5, box.width, 1));
+      data.frequencies_hz.forEach((_, k) => pen.fillRect(box.left + (k + 1) * x.size - 0.5, box.top, 1, box.height + 1));
+      data.isrs_db.forEach((_, k) => pen.fillRect(box.left, box.top + (k + 1) * y.size - 0.5, box.width, 1));
     }
-    const chosen = data.cells.get(data.chosen);
-    for (const [strokeStyle, lineWidth] of chosen ? [["#fff", 4], [INK, 2]] : []) {
-      Object.assign(pen, { strokeStyle, lineWidth }).strokeRect(...area(chosen));
+    for (const [strokeStyle, lineWidth] of data.chosen >= 0 ? [["#fff", 4], [INK, 2]] : []) {
+      Object.assign(pen, { strokeStyle, lineWidth }).strokeRect(...area(data.chosen));
     }
     axes(pen, box, "Frequency (GHz)", x.ticks, "ISR (dB)", y.ticks);
     legend(pen, box, data.scale, data.cleanQf);
@@ -84,28 +80,19 @@ export function qfMap(onPick) {
   /** The nearest within reach, so that a very thin cell can be hit too. */
   function cellAt({ offsetX, offsetY }) {
     let [nearest, least] = [undefined, 1];
-    for (const cell of layout ? data.cells.values() : []) {
-      const [x, y] = layout.centre(cell.point);
+    for (const cell of layout ? data.cells.point.keys() : []) {
+      const [x, y] = layout.centre(cell);
       const distance = Math.max(Math.abs(x - offsetX) / Math.max(4, layout.x.size / 2), Math.abs(y - offsetY) / Math.max(4, layout.y.size / 2));
       if (distance <= least) [nearest, least] = [cell, distance];
     }
     return nearest;
   }
-  canvas.onclick = (event) => [cellAt(event)].filter(Boolean).forEach(onPick);
-  canvas.onmousemove = (event) => (canvas.title = cellAt(event)?.value?.toFixed(3) ?? "");
+  canvas.onclick = (event) => [cellAt(event)].filter((cell) => cell !== undefined).forEach(onPick);
+  canvas.onmousemove = (event) => (canvas.title = data?.cells.value[cellAt(event)]?.toFixed(3) ?? "");
   canvas.show = (shown) => {
     data = shown;
-    canvas.dataset.cells = shown.cells.size;
+    canvas.dataset.cells = shown.cells.point.length;
     canvas.redraw();
   };
   return canvas;
-}
-
-/** Repeats share a cell, which has their mean Qf and opens the last of them. */
-export function addToCells(cells, point) {
-  const key = cellKey(point.frequency_hz, point.isr_db);
-  const scores = [...(cells.get(key)?.scores ?? []), ...(point.qf === null ? [] : [point.qf])];
-  const value = scores.length ? scores.reduce((sum, score) => sum + score) / scores.length : null;
-  const mark = { no_image: "×", bench_fault: "!", not_tested: "–" }[point.outcome];
-  cells.set(key, { key, scores, value, mark, point });
 }

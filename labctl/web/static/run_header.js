@@ -17,18 +17,18 @@ export function runActions(run, style = "") {
   ];
 }
 
-/** `update` is given the run as it now stands, and whether its earlier points may have changed. Calls never overlap. */
+/** `update` is given the run as it now stands. Calls never overlap. */
 export function runHeader(detail, title, update) {
   const [top, notices, bar] = [h("div"), h("div.stack"), h("progress")];
   let [loading, wanted] = [false, null];
 
-  async function load(latest, everything = true) {
-    wanted = { latest, everything: everything || wanted?.everything };
+  async function load(latest) {
+    wanted = latest;
     while (wanted && !loading) {
       const asked = wanted;
       [wanted, loading] = [null, true];
       try {
-        await update(asked.latest, asked.everything);
+        await update(asked);
       } finally {
         loading = false;
       }
@@ -56,7 +56,7 @@ export function runHeader(detail, title, update) {
     run: detail, top, notices, bar, load, draw,
     onLive(live) {
       const [run, now] = [header.run, live.runs.find((other) => other.id === detail.id)];
-      if (now && JSON.stringify(now) !== JSON.stringify(run)) load(now, now.points_done < run.points_done).catch(complain);
+      if (now && JSON.stringify(now) !== JSON.stringify(run)) load(now).catch(complain);
       // Its end may have been missed, as when the daemon was away.
       if (!now && isActive(run) && !loading) get(`/runs/${detail.id}`).then(load).catch(complain);
     },

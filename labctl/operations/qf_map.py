@@ -1,0 +1,152 @@
+"""A run's Qf, or its change from another's, over frequency and ISR, in no more cells than a page can show."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labctl.campaigns.campaign_file import waveform_axes
+from labctl.campaigns.titles import waveform_title
+from labctl.domain.errors import NotFoundError
+from labctl.domain.qf_map import Cells, MapRequest, QfMap
+from labctl.domain.quantities import format_hz
+from labctl.operations.waveforms import Numbers, distinct, sharing_frequencies, waveforms_of
+from labctl.store.columns import Columns, joined
+from labctl.store.store import Store
+
+_MOST_CELLS, _MOST_ROWS, _NEAR_COLUMNS = 6000, 60, 40
+_TELLING_QF = 0.4  # damage that is plain to see
+
+_Values = NDArray[np.float64]
+_Planned = dict[str, tuple[list[float], list[float]]]  # by waveform, the frequencies and the ISRs
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """Each array has an entry for each setting."""
+
+    waveform: NDArray[Any]
+    frequency_hz: _Values
+    isr_db: _Values
+    value: _Values
+    harm: _Values  # higher is worse, and highest is no score at all
+    row: Numbers  # of its last point among the run's columns
+    baseline_row: Numbers
+
+    def __getitem__(self, chosen: NDArray[Any]) -> Self:
+        whole = chosen.dtype == bool and chosen.all()
+        return self if whole else type(self)(*(values[chosen] for values in vars(self).values()))
+
+
+def qf_map(store: Store, run_id: int, request: MapRequest) -> QfMap:
+    run = store.runs.detail(store.runs.get(run_id, "sar").id)
+    columns = store.points.columns(run_id)
+    baseline = store.points.columns(store.runs.get(request.against, "sar").id) if request.against else None
+    titles, settings = _settings(columns, baseline)
+    planned = _planned(run.campaign) if baseline is None else {}
+    scored = ~np.isnan(settings.value)
+    whole = QfMap(
+        waveforms=list(dict.fromkeys([*planned, *(titles[k] for k in np.flatnonzero(np.bincount(settings.waveform)))])),
+        settings=len(settings.value),
+        worst=settings.value[np.where(scored, settings.harm, -np.inf).argmax()] if scored.any() else None,
+        mean=settings.value[scored].mean() if scored.any() else None,
+    )
+    if not whole.waveforms:
+        return whole
+
+    def opening(among: _Settings) -> int:
+        if baseline is not None:
+            return int(among.harm.argmax())
+        return int(among.row.argmax() if run.status.active else np.abs(among.harm + _TELLING_QF).argmin())
+
+    title = request.waveform or (titles[settings.waveform[opening(settings)]] if whole.settings else whole.waveforms[0])
+    if title not in whole.waveforms:
+        raise NotFoundError(f"waveform: run {run_id} has no {title!r}")
+    settings = settings[settings.waveform == (titles.index(title) if title in titles else -1)]
+    frequencies_hz, isrs_db = map(np.union1d, planned.get(title, ([], [])), (settings.frequency_hz, settings.isr_db))
+    if request.near_hz is not None:
+        frequencies_hz = np.sort(frequencies_hz[np.abs(frequencies_hz - request.near_hz).argsort()[:_NEAR_COLUMNS]])
+        settings = settings[np.isin(settings.frequency_hz, frequencies_hz)]
+    if merged := max(len(settings.value), len(frequencies_hz) + len(isrs_db)) > _MOST_CELLS:
+        isrs_db = _thinned(isrs_db, max(_MOST_ROWS, _MOST_CELLS // len(frequencies_hz)))
+        frequencies_hz = _thinned(frequencies_hz, _MOST_CELLS // len(isrs_db))
+    column = np.searchsorted(frequencies_hz, settings.frequency_hz, "right") - 1
+    row = np.searchsorted(isrs_db, settings.isr_db, "right") - 1
+    shown = _worst_of_each(column * len(isrs_db) + row, settings.harm) if merged else np.arange(len(row))
+    settings = settings[shown]
+    cells = Cells(
+        column=column[shown].tolist(),
+        row=row[shown].tolist(),
+        value=np.where(np.isnan(settings.value), np.array(None), settings.value).tolist(),
+        point=columns["index"][settings.row].tolist(),
+        outcome=columns["outcome"][settings.row].astype(str).tolist(),
+        baseline_point=[] if baseline is None else baseline["index"][settings.baseline_row].tolist(),
+    )
+    axes = {"waveform": title, "frequencies_hz": frequencies_hz.tolist(), "isrs_db": isrs_db.tolist(), "merged": merged}
+    return whole.model_copy(update=axes | {"cells": cells, "opening": opening(settings) if len(shown) else None})
+
+
+def _settings(columns: Columns, baseline: Columns | None) -> tuple[list[str], _Settings]:
+    """With a baseline, only those that both runs have scored."""
+    both = columns if baseline is None else joined([columns, baseline])
+    titles, waveform = _titles(both)
+    frequency_hz, isr_db = both["frequency_hz"].copy(), both["isr_db"].copy()
+    tones, tone = distinct([waveform, frequency_hz])
+    levels_db = np.unique(isr_db)
+    setting, count = tone * len(levels_db) + np.searchsorted(levels_db, isr_db), len(tones) * len(levels_db)
+    if count > len(both):  # most places are empty
+        places, setting = np.unique(setting, return_inverse=True)
+        count = len(places)
+    qf, row = _means(setting[: len(columns)], columns["qf"], count)
+    described = waveform[row], frequency_hz[row], isr_db[row]
+    if baseline is None:
+        return titles, _Settings(*described, qf, np.where(np.isnan(qf), np.inf, -qf), row, row)[row >= 0]
+    before, baseline_row = _means(setting[len(columns) :], baseline["qf"], count)
+    return titles, _Settings(*described, qf - before, np.abs(qf - before), row, baseline_row)[~np.isnan(qf - before)]
+
+
+def _means(setting: Numbers, qf: _Values, count: int) -> tuple[_Values, Numbers]:
+    """Each setting's mean over its points that have a Qf, and the last of all its points, or -1."""
+    scored, last = ~np.isnan(qf), np.full(count, -1)
+    np.maximum.at(last, setting, np.arange(len(setting)))
+    with np.errstate(invalid="ignore"):
+        return np.bincount(setting, np.where(scored, qf, 0), count) / np.bincount(setting, scored, count), last
+
+
+def _titles(columns: Columns) -> tuple[list[str], Numbers]:
+    """The waveforms' titles, and each point's place among them. With no bandwidths, the overlap may be part of one."""
+    shapes, numbers = waveforms_of(columns)
+    unclear = [k for k, s in enumerate(shapes) if s.bandwidth_hz is None and sharing_frequencies(columns[numbers == k])]
+    overlaps_hz = [np.where(np.isin(numbers, unclear), columns["overlap_hz"], 0)] if unclear else []
+    firsts, parts = distinct([numbers, *overlaps_hz])
+    titles = [
+        shapes[k].title + f", overlap {format_hz(overlap_hz)}" * (k in unclear)
+        for k, overlap_hz in zip(numbers[firsts].tolist(), columns["overlap_hz"][firsts].tolist(), strict=True)
+    ]
+    places = {title: k for k, title in enumerate(dict.fromkeys(titles))}
+    return list(places), np.array([places[title] for title in titles], np.intp)[parts]
+
+
+def _planned(campaign: dict[str, Any]) -> _Planned:
+    planned: _Planned = defaultdict(lambda: ([], []))
+    for sweep in campaign.get("sweep", ()):
+        for shape in itertools.product(*waveform_axes(sweep["signal"], sweep["bandwidth"], sweep["period"])):
+            frequencies_hz, isrs_db = planned[waveform_title(sweep["signal"], *shape)]
+            frequencies_hz += sweep["frequency"]
+            isrs_db += sweep["isr_db"]
+    return planned
+
+
+def _thinned(values: _Values, most: int) -> _Values:
+    return values[:: -(-len(values) // most)]
+
+
+def _worst_of_each(cell: Numbers, harm: _Values) -> Numbers:
+    """So that a narrow weakness, or a bench fault, is not averaged away."""
+    most = np.full(cell.max(initial=0) + 1, -np.inf)
+    np.maximum.at(most, cell, harm)
+    worst = np.flatnonzero(harm == most[cell])
+    return worst[np.unique(cell[worst], return_index=True)[1]]
