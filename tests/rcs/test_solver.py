@@ -240,13 +240,11 @@ def test_a_triangles_paths_give_the_mean_phase_over_it(range_m):
     assert echo_of([paths], np.array([X_HZ]))[0, 0] == pytest.approx(-1j * K / np.sqrt(np.pi) * mean, rel=1e-3)
 
 
-def test_sweeps_are_calibrated_labelled_and_in_order_with_progress_for_each_aspect():
-    done = []
-    sweeps = solve(shape("plate"), [10e9, 9e9], [80, 90], [0, 5, 10], ["VV", "HH"], done.append)
+def test_sweeps_are_calibrated_labelled_and_in_order():
+    sweeps = solve(shape("plate"), [10e9, 9e9], [80, 90], [0, 5, 10], ["VV", "HH"])
     labels = [(sweep.theta_deg[1], sweep.phi_deg[1], sweep.polarization) for sweep in sweeps]
     assert labels == list(itertools.product([80, 90], [0, 5, 10], ["VV", "HH"]))
     assert all(sweep.calibrated and list(sweep.frequency_hz) == [9e9, 10e9] for sweep in sweeps)
-    assert done == [1, 2, 3, 4, 5, 6]
 
 
 def test_the_austin_plate_and_almond_are_met(reference_data):

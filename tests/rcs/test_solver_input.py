@@ -25,6 +25,9 @@ FILES = {
     "text.ply": BOX.export(file_type="ply", encoding="ascii"),
 }
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 0\n"
+COMB = Mesh.of(
+    [(x + dx, y, 0) for x in range(200) for dx, y in ((0, 0), (0.01, 0), (0, 100))], np.arange(600).reshape(-1, 3)
+)
 
 
 @pytest.fixture
@@ -77,7 +80,7 @@ def test_files_that_a_mesh_names_are_not_opened(read, tmp_path, monkeypatch):
         (TRIANGLE + b"v nan 0 0\nf 1 2 4\n", "a.obj", "not a number"),
         (TRIANGLE + b"v 2 0 0\nf 1 2 4\n", "a.obj", "degenerate"),
         (b"v 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 0 0\nv 2 0 0\nf 1 2 3 4 5 6\n", "a.obj", "concave"),
-        (FILES["binary.ply"].replace(b"face 12", b"face 9000000"), "a.ply", "9,000,000 faces.*2,000,000"),
+        (FILES["binary.ply"].replace(b"face 12", b"face 9000000"), "a.ply", "9,000,000 triangles.*2,000,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -117,6 +120,7 @@ def test_the_size_is_the_main_dimension(name, axis):
         (0.3, {"frequency_hz": np.linspace(9e9, 10e9, 100_002)}, "100,002 frequencies"),
         (0.3, {"theta_deg": np.arange(1000), "phi_deg": np.arange(1000)}, "1,000,000 sweeps"),
         (0.3, {"frequency_hz": np.linspace(9e9, 10e9, 10_000), "phi_deg": np.arange(3600)}, "36,000,000 samples"),
+        (30, {"mesh": COMB}, "pieces of sharp edge, and the limit is 4,000,000"),
         (0.3, {"frequency_hz": 0}, "above 0"),
         (0.3, {"frequency_hz": []}, "frequency needs one or more"),
         (0.3, {"theta_deg": np.nan}, "theta needs"),
@@ -125,7 +129,7 @@ def test_the_size_is_the_main_dimension(name, axis):
 )
 def test_a_job_out_of_range_is_refused_with_the_reason(work, size_m, changes, cause):
     with pytest.raises(InputError, match=cause):
-        work(shape("plate", size_m), **JOB | changes)
+        work(**JOB | {"mesh": shape("plate", size_m)} | changes)
 
 
 @pytest.mark.parametrize(

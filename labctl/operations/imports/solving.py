@@ -18,6 +18,7 @@ from labctl.domain.states import Origin
 from labctl.operations.imports.record import describe
 from labctl.operations.uploads import upload_path
 from labctl.rcs import solver
+from labctl.rcs.solver.limits import check_counts
 from labctl.rcs.solver.meshes import read_mesh
 from labctl.rcs.solver.shapes import SHAPES, shape
 from labctl.rcs.sweep import ARRAYS, Reals, Sweep
@@ -38,9 +39,10 @@ def plan(store: Store, request: RcsSolve) -> NewRun:
         raise InputError(f"mesh: {request.mesh!r} is neither a file nor one of {', '.join(SHAPES)}")
     frequencies, thetas, phis = map(len, _axes(request))
     polarizations = len(set(request.polarizations))
+    check_counts(frequencies, polarizations * thetas * phis)
     points = polarizations * (thetas * phis if frequencies > 1 else thetas if phis > 1 else 1)
-    if points > MAX_SWEEPS or polarizations * thetas * phis * frequencies > MAX_SAMPLES:
-        raise InputError(f"it is past the limit of {MAX_SWEEPS:,} sweeps or {MAX_SAMPLES:,} samples; split it")
+    if points > MAX_SWEEPS:
+        raise InputError(f"the run would have {points:,} sweeps, and the limit is {MAX_SWEEPS:,}; split it")
     fields = request.model_dump(mode="json") | {
         "kind": "rcs",
         "import": "solving",

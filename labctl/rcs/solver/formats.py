@@ -7,24 +7,14 @@ import re
 import numpy as np
 
 from labctl.domain.errors import InputError
+from labctl.rcs.solver.counts import STL_FACE, STL_HEADER, binary_stl_faces
 from labctl.rcs.solver.extra import library
 from labctl.rcs.solver.vectors import Indices
 from labctl.rcs.sweep import Reals
 
 SUFFIXES = ("stl", "obj", "ply")
-_STL_HEADER, _STL_FACE = 84, 50  # bytes
 
 logging.getLogger("trimesh").addHandler(logging.NullHandler())  # or it prints tracebacks for what it can read past
-
-
-def stated_faces(content: bytes, suffix: str) -> int:
-    """Found without parsing, which is slow. A face may be more than one triangle."""
-    if suffix == "ply":
-        stated = re.search(rb"element face +(\d{1,18})", content.partition(b"end_header")[0])
-        return int(stated[1]) if stated else 0
-    if suffix == "obj":
-        return sum(1 for _ in re.finditer(rb"\n[ \t]*f[ \t]", content))
-    return _binary_stl_faces(content) or content.count(b"endfacet")
 
 
 def parse(content: bytes, suffix: str, stated: int) -> tuple[Reals, Indices]:
@@ -43,15 +33,9 @@ def parse(content: bytes, suffix: str, stated: int) -> tuple[Reals, Indices]:
     return np.asarray(mesh.vertices), np.asarray(mesh.faces)
 
 
-def _binary_stl_faces(content: bytes) -> int:
-    """0 unless the length agrees with the header's count, give or take some padding."""
-    count = int.from_bytes(content[_STL_HEADER - 4 : _STL_HEADER], "little")
-    return count if (len(content) - _STL_HEADER) // _STL_FACE == count else 0
-
-
 def _plain_stl(content: bytes) -> bytes:
-    if count := _binary_stl_faces(content):
-        return content[: _STL_HEADER + _STL_FACE * count]
+    if count := binary_stl_faces(content):
+        return content[: STL_HEADER + STL_FACE * count]
     return content.decode("ascii", "ignore").encode()  # its name may be in any encoding
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import LIGHT_M_S, format_hz
-from labctl.domain.rcs import POLARIZATIONS
+from labctl.domain.rcs import MAX_SAMPLES, POLARIZATIONS
 from labctl.rcs.solver import beams, wedges
 from labctl.rcs.solver.extra import library
 from labctl.rcs.solver.meshes import Mesh
@@ -21,7 +21,6 @@ SURE_WAVELENGTHS = 8
 MOST_WAVELENGTHS = 10_000
 MOST_FREQUENCIES = 100_001
 MOST_SWEEPS = 200_000
-MOST_SAMPLES = 20_000_000
 MOST_EDGE_PIECES = 4_000_000
 MOST_PATCHES = 10_000_000  # at one aspect
 MOST_JOB_PATCHES = 500_000_000
@@ -55,8 +54,10 @@ def checked_job(
     job = Job(np.unique(_axis("frequency", frequency_hz)), _axis("theta", theta_deg), _axis("phi", phi_deg), names)
     if job.frequency_hz[0] <= 0:
         raise InputError(f"a frequency is {job.frequency_hz[0]:g} Hz; each must be above 0")
+    aspects = len(job.theta_deg) * len(job.phi_deg)
+    check_counts(len(job.frequency_hz), aspects * len(names))
     _check_size(mesh, job.frequency_hz[0], job.frequency_hz[-1])
-    _check_work(mesh, job)
+    _check_work(mesh, aspects, job.frequency_hz[-1])
     return job
 
 
@@ -87,23 +88,26 @@ def _check_size(mesh: Mesh, lowest_hz: float, highest_hz: float) -> None:
         raise InputError(f"{_across(mesh, highest_hz)}, and the limit is {MOST_WAVELENGTHS:,}; {_UNIT_HINT}")
 
 
-def _check_work(mesh: Mesh, job: Job) -> None:
-    aspects, frequencies = len(job.theta_deg) * len(job.phi_deg), len(job.frequency_hz)
-    sweeps, wavelength_m = aspects * len(job.polarizations), LIGHT_M_S / job.frequency_hz[-1]
+def check_counts(frequencies: int, sweeps: int) -> None:
+    """The limits that need no mesh."""
+    _check(frequencies, MOST_FREQUENCIES, "frequencies", "use a larger step")
+    _check(sweeps, MOST_SWEEPS, "sweeps", "use fewer angles or polarisations")
+    _check(sweeps * frequencies, MAX_SAMPLES, "samples", "use fewer frequencies, angles or polarisations")
+
+
+def _check_work(mesh: Mesh, aspects: int, highest_hz: float) -> None:
+    wavelength_m, smaller = LIGHT_M_S / highest_hz, f"{_UNIT_HINT}, or solve a part of the target"
     ends_m, patch_m = mesh.joints.sharp_ends_m, beams.WIDEST * wavelength_m
     edges = int(piece_counts(length(ends_m[:, 1] - ends_m[:, 0]), wedges.LONGEST * wavelength_m).sum())
     patches = edges + int(piece_counts(mesh.sides_m.max(axis=1), patch_m).sum() + mesh.areas_m2.sum() / patch_m**2)
-    smaller = f"{_UNIT_HINT}, or solve a part of the target"
-    for count, most, what, remedy in (
-        (frequencies, MOST_FREQUENCIES, "frequencies", "use a larger step"),
-        (sweeps, MOST_SWEEPS, "sweeps", "use fewer angles or polarisations"),
-        (sweeps * frequencies, MOST_SAMPLES, "samples", "use fewer frequencies, angles or polarisations"),
-        (edges, MOST_EDGE_PIECES, "pieces of sharp edge", smaller),
-        (patches, MOST_PATCHES, "patches at each aspect", smaller),
-        (patches * aspects, MOST_JOB_PATCHES, f"patches over its {aspects:,} aspects", "use fewer angles"),
-    ):
-        if count > most:
-            raise InputError(f"the job has {count:,} {what}, and the limit is {most:,}; {remedy}")
+    _check(edges, MOST_EDGE_PIECES, "pieces of sharp edge", smaller)
+    _check(patches, MOST_PATCHES, "patches at each aspect", smaller)
+    _check(patches * aspects, MOST_JOB_PATCHES, f"patches over its {aspects:,} aspects", "use fewer angles")
+
+
+def _check(count: int, most: int, what: str, remedy: str) -> None:
+    if count > most:
+        raise InputError(f"the job has {count:,} {what}, and the limit is {most:,}; {remedy}")
 
 
 def _size_warnings(mesh: Mesh, lowest_hz: float) -> list[str]:

@@ -1,5 +1,6 @@
 """Triangle meshes, and reading them from files."""
 
+import gc
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +10,16 @@ from numpy.typing import ArrayLike
 
 from labctl.domain.errors import InputError
 from labctl.rcs.solver import formats
+from labctl.rcs.solver.counts import stated_counts
 from labctl.rcs.solver.joints import Joints, find_joints
 from labctl.rcs.solver.vectors import Indices, length
 from labctl.rcs.sweep import Reals
 
 UNITS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 MOST_TRIANGLES = 2_000_000
+MOST_VERTICES = 3 * MOST_TRIANGLES
 MOST_BYTES = 500_000_000
+_LARGE = 100_000  # triangles
 _WELD_STEPS = 2**20  # across the mesh; three such coordinates fit in one integer
 _THINNEST = 1e-8  # of the mesh's extent; the normal of a thinner triangle is rounding error
 
@@ -100,13 +104,18 @@ def read_mesh(path: Path, name: str, unit: str = "m") -> Mesh:
             raise InputError(f"there is no unit {unit!r}; choose from {', '.join(UNITS_M)}")
         if suffix not in formats.SUFFIXES:
             raise InputError("a mesh must be an .stl, .obj or .ply file; export it as one of those")
-        if (size := path.stat().st_size) > MOST_BYTES:
-            raise InputError(f"it is {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB; simplify it")
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"it is larger than the limit of {MOST_BYTES / 1e6:.0f} MB; simplify it")
         content = path.read_bytes()
-        _check_count(stated := formats.stated_faces(content, suffix))
-        vertices, faces = formats.parse(content, suffix, stated)
+        stated = stated_counts(content, suffix, MOST_TRIANGLES)
+        _check_count(stated.triangles)
+        if stated.vertices > MOST_VERTICES:
+            raise InputError(f"it has {stated.vertices:,} vertices, and the limit is {MOST_VERTICES:,}; simplify it")
+        vertices, faces = formats.parse(content, suffix, stated.faces)
+        if len(faces) > _LARGE:
+            gc.collect()  # trimesh's copies refer to each other, and hold several times the file
         mesh = Mesh.of(vertices * UNITS_M[unit], faces)
-        if suffix != "stl" and len(faces) > stated and mesh.joints.folded:  # trimesh cuts every polygon as a fan
+        if suffix != "stl" and len(faces) > stated.faces and mesh.joints.folded:  # trimesh cuts every polygon as a fan
             raise InputError("it has polygons that are concave or double-sided; export it with triangles only")
         return mesh
     except OSError as error:
@@ -115,9 +124,9 @@ def read_mesh(path: Path, name: str, unit: str = "m") -> Mesh:
         raise InputError(f"{name}: {error}") from error
 
 
-def _check_count(faces: int) -> None:
-    if faces > MOST_TRIANGLES:
-        raise InputError(f"it has {faces:,} faces, and the limit is {MOST_TRIANGLES:,} triangles; simplify it")
+def _check_count(triangles: int) -> None:
+    if triangles > MOST_TRIANGLES:
+        raise InputError(f"it has {triangles:,} triangles or more, and the limit is {MOST_TRIANGLES:,}; simplify it")
 
 
 def _check_arrays(vertices: Reals, faces: Indices) -> None:

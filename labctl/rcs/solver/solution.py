@@ -1,7 +1,7 @@
 """Solving a mesh over frequency, aspect and polarisation."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,24 +37,18 @@ class Target:
 
 
 def solve(
-    mesh: Mesh,
-    frequency_hz: ArrayLike,
-    theta_deg: ArrayLike,
-    phi_deg: ArrayLike,
-    polarizations: Sequence[str],
-    progress: Callable[[int], object] = lambda done: None,
+    mesh: Mesh, frequency_hz: ArrayLike, theta_deg: ArrayLike, phi_deg: ArrayLike, polarizations: Sequence[str]
 ) -> list[Sweep]:
     """A sweep for each theta, phi and polarisation, nested in that order, with range 0 at the mesh's origin.
 
-    `progress` is told how many aspects are done. Raises InputError as `check` does.
+    Raises InputError as `check` does.
     """
     job = checked_job(mesh, frequency_hz, theta_deg, phi_deg, polarizations)
     target, sweeps = Target(mesh, job.frequency_hz[-1]), []
-    for done, (theta, phi) in enumerate(itertools.product(job.theta_deg, job.phi_deg), 1):
+    for theta, phi in itertools.product(job.theta_deg, job.phi_deg):
         to_radar, fields = radar_axes(theta, phi)
         echo = echo_of(target.paths(to_radar, fields), job.frequency_hz, -float(mesh.centre_m @ to_radar))
         angles = np.full(len(echo), theta), np.full(len(echo), phi)
         for name in job.polarizations:
             sweeps.append(Sweep(job.frequency_hz, echo[:, CHANNELS[name]].copy(), *angles, name, calibrated=True))
-        progress(done)
     return sweeps
