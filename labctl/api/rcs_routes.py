@@ -50,7 +50,7 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/imports/sweeps", status_code=201)
     def import_sweeps(request: RcsImport, operator: Operator, response: Response) -> Run:
-        """A file that cannot be read fails the run, whose message names the cause."""
+        """Files of up to 8 MiB are refused if they cannot be read. Larger ones fail the run, with the same message."""
         from labctl.operations.imports import sweeps
 
         return made(response, service.queue_import(sweeps.plan(store, request), operator))

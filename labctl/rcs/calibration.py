@@ -31,6 +31,8 @@ def process(
     """A sphere with no background of its own takes the target's. The caller adds the file's name to an InputError."""
     if (sphere is None) != (processing.sphere is None) or (sphere_background and not sphere):
         raise InputError("a calibration needs both the sphere's sweep and its diameter")
+    if len({sweep.origin for sweep in (target, background, sphere, sphere_background) if sweep and sweep.origin}) > 1:
+        raise InputError("among the target, its background and the sphere, some are simulated and some measured")
     result = target = _within(target, processing.band_hz) if processing.band_hz else target
     if background:
         result = _less(target, _on_grid_of(target, background, "background"), "background")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import LIGHT_M_S, format_hz
+from labctl.domain.states import Origin
 
 Reals = NDArray[np.float64]
 Echo = NDArray[np.complex128]
@@ -31,6 +32,7 @@ class Sweep:
     calibrated: bool = False
     # Of a gated sweep: its first two thirds, gated on their own, since a gate mixes each sample into the others.
     backtest_value: Echo | None = None
+    origin: Origin | None = None  # measured or simulated, where the file that it was imported from says so
 
     @classmethod
     def at_aspect(cls, frequency_hz: Reals, value: Echo, theta_deg: float = np.nan, phi_deg: float = np.nan) -> "Sweep":

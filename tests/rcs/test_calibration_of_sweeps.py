@@ -96,6 +96,7 @@ def test_a_cut_is_calibrated_by_a_sweep_that_holds_its_frequency():
         ({"calibrated": True}, {}, {"background": sweep(1)}, "only one of the two"),
         ({"polarization": "HV"}, {"sphere": SPHERE}, {"sphere": sweep(1)}, "no cross-polar echo"),
         ({}, {"sphere": SPHERE}, {"sphere": sweep(1), "background": sweep(1)}, "no echo at 8 GHz"),
+        ({"origin": "measured"}, {}, {"background": sweep(1, origin="simulated")}, "some are simulated"),
         ({}, {}, {"sphere": sweep(1)}, "its diameter"),
         ({}, {"band": (1e9, 2e9)}, {}, "holds none"),
         ({}, {"gate": (0, 20)}, {}, "14.99 m .the unambiguous range"),

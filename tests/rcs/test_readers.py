@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
-from labctl.rcs.readers import read_sweeps, traces
+from labctl.rcs.readers import read_sweeps
 from labctl.rcs.readers.manifest import read_manifest
 
 HZ, VALUES = [9e9, 9.5e9, 10e9], [0.1j, -1, 10]  # -20, 0 and 20 dB at 90, 180 and 0 degrees
@@ -140,10 +140,12 @@ def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(read, name, conte
         read(content, name)
 
 
-def test_too_many_samples_are_refused(read, monkeypatch):
-    monkeypatch.setattr(traces, "MAX_SAMPLES", 500)
-    with pytest.raises(InputError, match="limit of 500 samples"):
-        read(LONG)
+def test_a_stated_origin_is_kept_and_other_words_in_its_column_are_ignored(read):
+    header = "freq_ghz,re,im,Origin"
+    [sweep] = read(rows(header, ["1,0,rig A", "2,0,imported", "3,0,"]))
+    assert (sweep.origin, len(sweep.value)) == (None, 3)
+    both = rows(header, ["1,0,Simulated"] * 3) + rows("", ["2,0,measured"] * 3)
+    assert {sweep.origin: sweep.value[0] for sweep in read(both)} == {"simulated": 1, "measured": 2}
 
 
 @settings(max_examples=25)

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,15 @@ import pytest
 
 from labctl.api.server import daemon
 from labctl.campaigns.rcs.points import assess_sweep, commit_sweep, model_of
-from labctl.domain.errors import ConflictError, InputError
+from labctl.cluster import ClusterError
+from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError
 from labctl.domain.quantities import LIGHT_M_S
 from labctl.domain.rcs import Processing
+from labctl.domain.requests import TrainingRequest
 from labctl.home import Home
 from labctl.notebook import Lab
+from labctl.operations.rcs import extrapolating
+from labctl.rcs import extrapolation
 from labctl.rcs.sweep import Sweep
 from labctl.store.runs import NewRun
 from tests.rig import eventually, fields, labctl
@@ -104,16 +109,73 @@ def test_what_cannot_be_read_or_fitted_names_its_cause(lab, command, tmp_path):
         lab.points(run["id"])
 
     short = save(tmp_path / "short.csv", echo(HZ[:50]), HZ[:50])
-    failed = lab.wait(lab.rcs.import_sweeps(save(tmp_path / "target.csv", echo(HZ)), background=short))
-    assert (failed.status, failed.points_done) == (
-        "failed",
-        0,
-    ) and "target.csv: the background has 50" in failed.message
+    (junk := tmp_path / "junk.s2p").write_text("no numbers")
+    with pytest.raises(InputError, match=r"target\.csv: the background has 50"):
+        lab.rcs.import_sweeps(save(tmp_path / "target.csv", echo(HZ)), background=short)
+    with pytest.raises(InputError, match=r"junk\.s2p: has no option line"):
+        lab.rcs.import_sweeps(junk)
+    with pytest.raises(InputError, match="100,002 frequencies, and the limit is 100,001"):
+        lab.rcs.solve("plate", frequency={"start": 9e9, "stop": 9e9 + 100_001, "step": 1})
+    assert lab.runs()[-1].id == run["id"]
+    junk.write_bytes(b"no numbers" * 2**20)  # too large to be read before it is queued
+    failed = lab.wait(lab.rcs.import_sweeps(junk))
+    assert (failed.status, failed.points_done) == ("failed", 0) and "junk.s2p: has no option line" in failed.message
     with pytest.raises(InputError, match=r"needs a manifest\.csv"):
         lab.rcs.import_sweeps(tmp_path)
     (tmp_path / "manifest.csv").write_text("file,phi\nlost.csv,0")
     with pytest.raises(InputError, match=r"there is no file 'lost\.csv'"):
         lab.rcs.import_sweeps(tmp_path)
+
+
+def test_a_run_is_extrapolated_in_one_request_as_each_sweep_is_alone(lab, tmp_path):
+    tables = [
+        np.c_[hz, 0 * hz + phi, echo(hz, phi).real, echo(hz, phi).imag] for phi, hz in enumerate([HZ, HZ[:9]] * 3)
+    ]
+    np.savetxt(tmp_path / "a.csv", np.vstack(tables), header="frequency_hz phi_deg real imag", comments="")
+    run = lab.wait(lab.rcs.import_sweeps(tmp_path / "a.csv", retrain=False))
+    alone = [lab.rcs.extrapolate(run, point.index, fraction=0.2) for point in lab.rcs.points(run) if not point.problem]
+    assert len(alone) == 3 and list(lab.rcs.extrapolations(run, fraction=0.2)) == alone
+    assert list(lab.rcs.extrapolations(run, [4, 2], fraction=0.2)) == alone[1:]
+    with pytest.raises(InputError, match=r"sweep 1 \(a\.csv\).*at least 12"):
+        next(lab.rcs.extrapolations(run, [0, 1]))
+    with pytest.raises(NotFoundError, match="no sweep 6"):
+        next(lab.rcs.extrapolations(run, [6]))
+    assert lab.rcs.centres(run) == lab.rcs.centres(run.id) and len(lab.rcs.samples(run, 1)) == 9
+    assert lab.rcs.range_profile(run, 0) == lab.rcs.range_profile(run.id, 0)
+
+
+def test_the_figures_and_the_plot_of_an_extrapolation_share_the_work(lab, monkeypatch):
+    run = lab.sweep({"kind": "rcs", "vna": VNA | {"points": 21}, "retrain": False})
+    monkeypatch.setattr(extrapolation, "blend", blend := Mock(wraps=extrapolation.blend))
+    lab.rcs.extrapolate(run, 0)
+    assert b"<svg" in lab._http.content(f"/runs/{run.id}/points/0/extrapolation.svg")
+    assert blend.call_count == 1
+
+
+def test_a_failure_among_the_extrapolations_reaches_the_client_after_those_before_it(lab, monkeypatch):
+    def failing(work, items):
+        yield work(next(iter(items)))
+        raise ClusterError("the workers have gone")
+
+    run = lab.sweep({"kind": "rcs", "vna": VNA | {"points": 21}, "repeats": 3, "retrain": False})
+    monkeypatch.setattr(extrapolating, "on_cores", failing)
+    found = lab.rcs.extrapolations(run)
+    assert [next(found).point.index for _ in range(2)] == [0, 1]
+    with pytest.raises(LabctlError, match="the workers have gone"):
+        next(found)
+
+
+def test_an_export_is_imported_with_its_origin_and_is_not_mixed_with_another(lab, tmp_path):
+    campaign = {"kind": "rcs", "vna": VNA | {"points": 31}, "retrain": False}
+    lab.save_export(lab.sweep(campaign).id, export := tmp_path / "simulated.csv")
+    (other := tmp_path / "measured.csv").write_text(export.read_text().replace("simulated", "measured"))
+    simulated, measured = (lab.wait(lab.rcs.import_sweeps(path, retrain=False)) for path in (export, other))
+    assert simulated.origin == "imported" and "1 of its sweeps were simulated" in simulated.warnings
+    assert lab.rcs.points(simulated)[0].origin == lab.rcs.samples(simulated, 0)[0].origin == "simulated"
+    with pytest.raises(InputError, match="give --mix"):
+        lab.train(TrainingRequest(runs=[simulated.id, measured.id]))
+    with pytest.raises(LabctlError, match=f"run {measured.id} is measured, and this bench's sweeps are simulated"):
+        lab.sweep(campaign | {"background": measured.id})
 
 
 def test_clutter_is_said_to_have_no_skill_and_is_not_called_dbsm(lab, command, tmp_path):

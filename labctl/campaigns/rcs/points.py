@@ -9,7 +9,7 @@ import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import Processing
-from labctl.domain.states import Outcome
+from labctl.domain.states import Origin, Outcome
 from labctl.rcs.backtest import FEWEST_POINTS, score_sweep
 from labctl.rcs.centres import Centre, CentreModel, checked_frequencies_hz
 from labctl.rcs.levels import level_db
@@ -48,7 +48,7 @@ def commit_sweep(
 ) -> None:
     """`raw` is the sweep before its processing."""
     artefact = _put(store, sweep)
-    observed: dict[str, Any] = {}
+    observed: dict[str, Any] = {"origin": sweep.origin} if sweep.origin else {}
     if raw is not sweep:
         observed["raw"] = _put(store, raw)
         observed["raw_labels"] = {name: getattr(raw, name) for name in _LABELS}
@@ -85,15 +85,20 @@ def sweep_of(store: Store, point: StoredPoint, *, raw: bool = False) -> Sweep:
         artefact, labels = point.observed["raw"], point.observed["raw_labels"]
     elif "backtest_value" in point.observed:
         labels["backtest_value"] = store.artefacts.array(point.observed["backtest_value"])
-    table = store.artefacts.array(artefact)
+    table, origin = store.artefacts.array(artefact), point.observed.get("origin")
     labels.update({name: table[name].copy() for name in ARRAYS})
-    return Sweep(**labels)
+    return Sweep(**labels, origin=origin and Origin(origin))
 
 
 def pooled_by(origin: str, sweeps: list[Sweep], processing: Processing) -> list[Any]:
     """A network that learnt from a wider band could carry what lies beyond this one into a prediction."""
     bands = {(round(s.frequency_hz[0], -3), round(s.frequency_hz[-1], -3), s.calibrated) for s in sweeps}
-    return ["rcs", origin, sorted(bands), processing.gate_m]
+    return ["rcs", origin, sorted(bands), processing.gate_m, *stated_origins(sweeps)]
+
+
+def stated_origins(sweeps: list[Sweep]) -> list[Origin]:
+    """What the files of imported sweeps say that they were."""
+    return sorted({sweep.origin for sweep in sweeps if sweep.origin})
 
 
 def _put(store: Store, sweep: Sweep) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labctl.campaigns.rcs.campaign_file import Aspect, RcsCampaign
-from labctl.campaigns.rcs.points import sweep_of
+from labctl.campaigns.rcs.points import stated_origins, sweep_of
 from labctl.domain.errors import InputError, LabctlError
 from labctl.domain.records import Run
 from labctl.domain.states import Origin, Status
@@ -34,8 +34,8 @@ class Processor:
 
     def check_origin(self, origin: Origin) -> None:
         for field, run in self._runs.items():
-            if (run.origin == Origin.SIMULATED) != (origin == Origin.SIMULATED) and run.origin != Origin.IMPORTED:
-                raise InputError(f"{field}: run {run.id} is {run.origin}, and this bench's sweeps are {origin}")
+            if others := {run.origin, *stated_origins(self._sweeps[field] or [])} - {Origin.IMPORTED, origin}:
+                raise InputError(f"{field}: run {run.id} is {others.pop()}, and this bench's sweeps are {origin}")
 
     def labelled(self, value: Echo, aspect: Aspect) -> Sweep:
         vna = self._campaign.vna

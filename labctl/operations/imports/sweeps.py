@@ -1,14 +1,16 @@
 """RCS files: one that holds sweeps, or a manifest of them."""
 
+import contextlib
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by
+from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by, stated_origins
 from labctl.cluster import batches, dask_map
 from labctl.cluster.cores import on_cores
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import MAX_SAMPLES, MAX_SWEEPS, ManifestRow, Processing, ReadOptions
+from labctl.domain.rcs import ManifestRow, Processing, ReadOptions
 from labctl.domain.rcs_requests import RcsImport
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TableUpload
@@ -16,13 +18,26 @@ from labctl.domain.states import Origin
 from labctl.operations.imports.record import describe
 from labctl.operations.uploads import upload_content, upload_path
 from labctl.rcs.calibration import counterparts, process
-from labctl.rcs.readers import read_sweeps
+from labctl.rcs.readers import read_sweeps, unpacked_bytes
+from labctl.rcs.readers.limits import check_samples, check_sweeps
 from labctl.rcs.readers.manifest import read_manifest
 from labctl.rcs.sweep import Sweep
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
 
 _SWEEPS_AT_ONCE = 4
+_CHECKED_BYTES = 2**23  # reading more would hold up the service
+
+
+@dataclass(frozen=True)
+class _Target:
+    source: str
+    raw: Sweep
+    others: Sequence[Sweep | None]  # its background, the sphere, and the sphere's background
+
+    def processed(self, processing: Processing) -> Sweep:
+        with _naming(self.source):
+            return process(self.raw, processing, *self.others)
 
 
 def listed_names(store: Store, request: TableUpload) -> list[str]:
@@ -32,12 +47,16 @@ def listed_names(store: Store, request: TableUpload) -> list[str]:
 
 
 def plan(store: Store, request: RcsImport) -> NewRun:
-    """The files themselves are read later, so until then the number of sweeps is unknown."""
-    _require(request, request.file, request.background, request.sphere, request.sphere_background)
-    for row in _rows(store, request):
-        _require(request, row.file, row.background)
-    for upload in request.files.values():
-        upload_path(store, upload)
+    """Small files are checked here, so that a bad one leaves no run. Large ones wait for the compute process."""
+    _require(request, request.file)
+    names = [request.background, request.sphere, request.sphere_background]
+    names += [name for row in _rows(store, request) for name in (row.file, row.background)]
+    _require(request, *names)
+    paths = {name: upload_path(store, upload) for name, upload in request.files.items()}
+    sizes = itertools.accumulate(unpacked_bytes(paths[name], name) for name in dict.fromkeys(names) if name)
+    if all(size <= _CHECKED_BYTES for size in sizes):
+        # Gates are slow, and what is wrong with the processing of one sweep is nearly always so for all.
+        _matched(store, request)[0].processed(request.processing)
     fields = request.model_dump(mode="json", exclude={"files"})
     named = {key: request.files.get(fields[key]) for key in ("file", "background", "sphere", "sphere_background")}
     identity = [named, request.manifest and request.files, fields["options"], fields["processing"]]
@@ -48,24 +67,26 @@ def plan(store: Store, request: RcsImport) -> NewRun:
 def commit(store: Store, run: RunDetail) -> None:
     """Every file is read and processed before the first sweep is committed."""
     request = RcsImport(**{name: run.campaign.get(name, run.inputs) for name in RcsImport.model_fields})
-    found, samples = [], 0
-    for source, raw, sweep in _processed(store, request):
-        found.append((source, raw, sweep))
-        if len(found) > MAX_SWEEPS or (samples := samples + len(raw.value)) > MAX_SAMPLES:
-            raise InputError(f"{request.file}: is past the limit of {MAX_SWEEPS:,} sweeps or {MAX_SAMPLES:,} samples")
-    sweeps = [sweep for *_, sweep in found]
-    uncalibrated = "its levels are not calibrated, so they are not in dBsm"
-    warnings = [] if all(sweep.calibrated for sweep in sweeps) else [uncalibrated]
-    if empty := sum(not sweep.value.any() for sweep in sweeps):
-        warnings.append(f"{empty} of its sweeps are zero throughout; check that the background is another file")
-    describe(store, run.id, pooled_by(Origin.IMPORTED, sweeps, request.processing), warnings)
+    found = _matched(store, request)
+    sweeps = [target.processed(request.processing) for target in found]
+    describe(store, run.id, pooled_by(Origin.IMPORTED, sweeps, request.processing), _warnings(sweeps))
     store.runs.set_total(run.id, len(found))
     with dask_map() as spread:
         assess, done = functools.partial(_assess, request.processing), run.points_done
         assessed = (spread or on_cores)(assess, batches(sweeps[done:], _SWEEPS_AT_ONCE))
         for index, assessment in enumerate(itertools.chain.from_iterable(assessed), done):
-            source, raw, sweep = found[index]
-            commit_sweep(store, run.id, index, source, sweep, raw, assessment)
+            commit_sweep(store, run.id, index, found[index].source, sweeps[index], found[index].raw, assessment)
+
+
+def _warnings(sweeps: list[Sweep]) -> list[str]:
+    found = []
+    if not all(sweep.calibrated for sweep in sweeps):
+        found.append("its levels are not calibrated, so they are not in dBsm")
+    if empty := sum(not sweep.value.any() for sweep in sweeps):
+        found.append(f"{empty} of its sweeps are zero throughout; check that the background is another file")
+    if Origin.SIMULATED in stated_origins(sweeps):
+        found.append(f"{sum(sweep.origin == Origin.SIMULATED for sweep in sweeps)} of its sweeps were simulated")
+    return found
 
 
 def _assess(processing: Processing, sweeps: list[Sweep]) -> list[Assessment]:
@@ -83,14 +104,17 @@ def _rows(store: Store, request: RcsImport) -> list[ManifestRow]:
     return read_manifest(upload_content(store, request.files[request.file], request.file), request.file)
 
 
-def _processed(store: Store, request: RcsImport) -> Iterator[tuple[str, Sweep, Sweep]]:
+def _matched(store: Store, request: RcsImport) -> list[_Target]:
     @functools.lru_cache(8)
     def read(name: str, options: str) -> list[Sweep]:
         return read_sweeps(store.artefacts.path(request.files[name]), name, ReadOptions.model_validate_json(options))
 
+    found, samples = list[_Target](), 0
     for row in _rows(store, request):
         options = row.over(request.options)
         targets = read(row.file, options.model_dump_json())
+        check_sweeps(len(found) + len(targets), request.file)
+        check_samples(samples := samples + sum(len(raw.value) for raw in targets), request.file)
         anywhere = options.model_copy(update={"theta_deg": None, "phi_deg": None}).model_dump_json()
         named = {
             "background": row.background or request.background,
@@ -98,9 +122,15 @@ def _processed(store: Store, request: RcsImport) -> Iterator[tuple[str, Sweep, S
             "sphere's background": request.sphere_background,
         }
         others = {what: name and read(name, anywhere) for what, name in named.items()}
-        try:
+        with _naming(row.file):
             matched = [counterparts(targets, s, what) if s else [None] * len(targets) for what, s in others.items()]
-            sweeps = [process(raw, request.processing, *rest) for raw, *rest in zip(targets, *matched, strict=True)]
-        except InputError as error:
-            raise InputError(f"{row.file}: {error}") from None
-        yield from ((row.file, raw, sweep) for raw, sweep in zip(targets, sweeps, strict=True))
+        found += [_Target(row.file, raw, rest) for raw, *rest in zip(targets, *matched, strict=True)]
+    return found
+
+
+@contextlib.contextmanager
+def _naming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -29,10 +29,6 @@ def refusal(run: Run, point: StoredPoint, cause: object) -> InputError:
 def fields_of(point: StoredPoint, run: Run) -> dict[str, Any]:
     assert point.score
     own = {name: getattr(point, name) for name in ("index", "outcome", "captured_at", "note")}
-    return (
-        point.setting
-        | point.observed
-        | point.score.metrics
-        | own
-        | {"mean_db": point.score.value, "origin": run.origin}
-    )
+    # An imported sweep keeps the origin that its file stated.
+    stored = {"origin": run.origin} | point.setting | point.observed
+    return stored | point.score.metrics | own | {"mean_db": point.score.value}

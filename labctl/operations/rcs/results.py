@@ -34,7 +34,7 @@ def samples(store: Store, run: Run, point: StoredPoint) -> Iterator[dict[str, An
             "calibrated": sweep.calibrated,
             "index": point.index,
             "trace": sweep.trace,
-            "origin": run.origin,
+            "origin": sweep.origin or run.origin,
         }
 
 

@@ -1,8 +1,9 @@
 """CITIfile, with a list or segments of frequencies, and perhaps theta and phi as further variables."""
 
 import io
+import math
 import re
-from collections import deque
+from collections import defaultdict, deque
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
 from labctl.rcs.readers.headings import Heading
-from labctl.rcs.readers.traces import Trace, check_size, s_parameter, time_sweep
+from labctl.rcs.readers.limits import check_samples
+from labctl.rcs.readers.traces import Trace, s_parameter, time_sweep
+
+_DECLARED = re.compile(r"(?i)\n[ \t]*(CITIFILE|VAR|DATA|SEG)\b(?:[ \t]+\S+[ \t]+\S+[ \t]+\+?(\d{1,99}))?")
 
 
 class _Lines(deque[str]):
@@ -30,6 +34,7 @@ class _File(io.StringIO):
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
     text = path.read_text("utf-8-sig", "replace")
+    _check_counts(text, source)
     if odd := re.search(r"(?m)^[ \t]*(?![-+.\deE]+[ \t]*(,[ \t]*[-+.\deE]+[ \t]*)?$)[-+.\d].*", text):
         line = text.count("\n", 0, odd.start()) + 1
         raise InputError(f"{source}, line {line}: {odd[0][:40]!r} is not a number, or two with a comma between")
@@ -38,11 +43,24 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
     return [trace for package in packages for trace in _package(package, source)]
 
 
+def _check_counts(text: str, source: str) -> None:
+    """Those that the headers declare, for which memory would be taken before the data is seen to be missing."""
+    packages: list[defaultdict[str, list[int]]] = [defaultdict(list)]
+    for keyword, count in _DECLARED.findall(text):
+        if keyword.upper() == "CITIFILE":
+            packages.append(defaultdict(list))
+        packages[-1][keyword.upper()].append(int(count or 1))
+    samples = sum(math.prod(each["VAR"]) * (len(each["DATA"]) or 1) for each in packages if each["VAR"])
+    declared = max(samples, sum(sum(each["SEG"]) for each in packages))
+    check_samples(declared, source)
+    if declared > text.count("\n"):
+        raise InputError(f"{source}: is cut short: it declares {declared:,} samples, and has fewer lines")
+
+
 def _package(text: str, source: str) -> list[Trace]:
     from skrf.io.citi import Citi  # slow to import
 
     def listed(segment: re.Match[str]) -> str:
-        check_size(int(segment[3]) * (text.count("\nSEG ") or 1), source)
         return "\n".join(map(repr, np.linspace(float(segment[1]), float(segment[2]), int(segment[3])).tolist()))
 
     if re.search(r"(?im)^VAR TIME\b", text):

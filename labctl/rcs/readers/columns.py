@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import MAX_SWEEPS, POLARIZATIONS, ReadOptions
+from labctl.domain.rcs import POLARIZATIONS, ReadOptions
+from labctl.domain.states import Origin
 from labctl.rcs.readers.headings import AXES, LABELS, LEVELS, PARTS, POWERS, Heading
+from labctl.rcs.readers.limits import check_sweeps
 from labctl.rcs.readers.traces import Trace, time_sweep
 from labctl.rcs.sweep import Echo, Reals
 
 _SURELY_HZ = 3e8  # even in kHz, this would be beyond any radar
 _TURN_RAD = 2 * np.pi + 1e-3
 _YES, _NO = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0", "")
+_ORIGINS = {origin.value: origin for origin in (Origin.MEASURED, Origin.SIMULATED)}
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ class Columns:
                 called = " ".join(filter(None, (name, labels.get("trace"))))
                 received = polarization or labels.get("polarization", "").upper()
                 # A table that says which rows are calibrated is labctl's own, and every trace in it is an echo.
-                facts = received, has_phase, calibrated, lines, "calibrated" in labels
+                origin = _ORIGINS.get(labels.get("origin", ""))
+                facts = received, has_phase, calibrated, lines, "calibrated" in labels, origin
                 traces.append(Trace(called, hz, value[rows], theta, phi, *facts))  # type: ignore[arg-type]
         return traces
 
@@ -196,6 +200,8 @@ class Columns:
     def _labelled(self) -> Iterator[tuple[slice | NDArray[np.intp], dict[str, str]]]:
         """The rows that share each set of labels."""
         labels = {kind: column for kind in LABELS if (column := self._only(kind))}
+        if "origin" in labels:
+            labels["origin"] = _known_origins(labels["origin"])
         key = np.zeros(1, np.int64)
         for kind, column in labels.items():
             allowed = {"polarization": [*map(str.lower, POLARIZATIONS)], "calibrated": [*_YES, *_NO]}.get(kind)
@@ -208,11 +214,18 @@ class Columns:
                 self._require(sound, column, f"is not {choices}, but {column.words[word][:40]!r}")
             key = key * len(column.words) + column.values if len(column.words) > 1 else key
         order = np.argsort(key, kind="stable")
-        if len(ends := np.flatnonzero(np.diff(key[order])) + 1) > MAX_SWEEPS:
-            raise InputError(f"{self._source}: has more than the limit of {MAX_SWEEPS:,} sweeps; split it")
+        ends = np.flatnonzero(np.diff(key[order])) + 1
+        check_sweeps(len(ends) + 1, self._source)
         for rows in np.split(order, ends):
             words = {kind: column.words[column.values[rows[0]]] for kind, column in labels.items()}
             yield (rows if len(ends) else slice(None)), words
+
+
+def _known_origins(column: Column) -> Column:
+    """A lab's own column of that name may say anything, which must not tell its sweeps apart."""
+    stated = [word.lower() if word.lower() in _ORIGINS else "" for word in column.words]
+    words, places = np.unique(stated, return_inverse=True)
+    return Column(column.heading, places[column.values], tuple(words.tolist()))
 
 
 def is_header(headings: list[Heading]) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
-from labctl.rcs.readers.traces import Trace, check_size
+from labctl.rcs.readers.limits import check_rows
+from labctl.rcs.readers.traces import Trace
 
 _COLUMNS = ("Theta", "Phi", "Re(Etheta)", "Im(Etheta)", "Re(Ephi)", "Im(Ephi)", "RCS(Total)")
 _SAME_DEG = 1e-3
@@ -16,6 +17,7 @@ _SAME_DEG = 1e-3
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
     """The file does not say what was transmitted, so it gives both received components unless the options do."""
+    check_rows(path, source, 2)
     rows = _rows(path, source)
     incident_deg, seen_deg = rows[:, 2:4], rows[:, 4:6]
     back = (np.abs((seen_deg - incident_deg + 180) % 360 - 180) < _SAME_DEG).all(axis=1) | np.isnan(incident_deg[:, 0])
@@ -41,7 +43,6 @@ def _rows(path: Path, source: str) -> np.typing.NDArray[np.float64]:
             try:
                 if line.startswith("#Frequency:"):
                     frequency_hz = float(line.partition(":")[2])
-                    check_size(2 * len(numbers) // (4 + len(_COLUMNS)), source)
                 elif line.startswith("#Incident Wave Direction:"):
                     theta_deg, phi_deg = map(float, line.partition(":")[2].strip(" \t()").split(","))
                     incident_deg = [theta_deg, phi_deg]

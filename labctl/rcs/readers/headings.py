@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from labctl.domain.errors import InputError
@@ -13,7 +14,7 @@ from labctl.rcs.readers.traces import s_parameter
 POWERS = {unit.lower(): power for unit, power in FREQUENCY.units.items()}
 ASPECTS = ("theta", "elevation", "phi", "angle")
 AXES = ("frequency", *ASPECTS)
-LABELS = ("polarization", "trace", "calibrated")
+LABELS = ("polarization", "trace", "calibrated", "origin")
 LEVELS = ("db", "magnitude", "power", "level")  # the last is an RCS that may be in dBsm or in square metres
 PARTS = ("real", "imag", *LEVELS, "phase")
 
@@ -27,6 +28,7 @@ _SPELLINGS = {
     "polarization": "polarization polarisation pol",
     "trace": "trace",
     "calibrated": "calibrated",
+    "origin": "origin",
     "real": "real re",
     "imag": "imaginary imag im",
     "magnitude": "magnitude mag abs amplitude ampl amp linmag mlin",
@@ -90,6 +92,11 @@ class Heading:
             for axis, number, its_unit in _FIXED.findall(text)
         )
         return Heading(text, part, unit, " ".join(names), polarization, absolute, fixed)
+
+
+def trace_count(headings: Iterable[Heading]) -> int:
+    """How many samples a row under them holds."""
+    return len({(h.trace, h.polarization, h.fixed) for h in headings if h.kind in ("real", *LEVELS)}) or 1
 
 
 def unit_in(text: str) -> str | None:

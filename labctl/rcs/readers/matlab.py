@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
-from labctl.domain.rcs import MAX_SAMPLES, ReadOptions
+from labctl.domain.rcs import ReadOptions
 from labctl.rcs.readers.columns import Column, Columns, given_heading
-from labctl.rcs.readers.headings import AXES, LABELS, PARTS, Heading
+from labctl.rcs.readers.headings import AXES, LABELS, PARTS, Heading, trace_count
+from labctl.rcs.readers.limits import check_samples
 from labctl.rcs.readers.traces import Trace
 
 _EXAMPLE = "--variables value=Es,frequency=F,phi=PHI"
@@ -43,8 +44,6 @@ def _load(path: Path, source: str) -> dict[str, NDArray[Any]]:
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            if sum(math.prod(shape) for _, shape, _ in io.whosmat(file)) > 4 * MAX_SAMPLES:
-                raise ValueError(f"it has more than the limit of {4 * MAX_SAMPLES:,} numbers")
             pending = list(io.loadmat(file, simplify_cells=True).items())
     except NotImplementedError:
         raise InputError(f"{source}: is a version 7.3 MAT file; in MATLAB, save it with the option -v7") from None
@@ -65,6 +64,7 @@ def _matrix(variables: dict[str, NDArray[Any]], source: str, options: ReadOption
     found = [v for n in names if (v := variables[n]).shape[1:] == (len(headings),) and v.dtype.kind in "fiu"]
     if len(found) != 1 or any(heading.kind in LABELS for heading in headings):
         raise InputError(f"{source}: --columns needs one real matrix of that width; name it as in --variables value=M")
+    check_samples(len(found[0]) * trace_count(headings), source)
     return [Column(h, values.astype(float)) for h, values in zip(headings, found[0].T, strict=True) if h.kind]
 
 
@@ -91,7 +91,7 @@ def _named(variables: dict[str, NDArray[Any]], options: ReadOptions) -> _Named:
 
 def _columns(named: _Named, shape: tuple[int, ...], source: str, options: ReadOptions) -> list[Column]:
     """Everything that fits arrays of this shape, spread over it; or nothing, if a dimension has no axis."""
-    columns, free = [], dict(enumerate(shape))
+    fitted, free = [], dict(enumerate(shape))
     text = next(heading.text for heading, values in named if heading.kind in PARTS and values.shape == shape)
     vectors = {heading.kind for heading, values in named if values.size > 1}
     for heading, values in named:
@@ -109,11 +109,16 @@ def _columns(named: _Named, shape: tuple[int, ...], source: str, options: ReadOp
             continue
         elif heading.kind in AXES and values.size > 1:
             free.clear()
-        if heading.kind in LABELS:
-            texts = [str(v).strip() if np.size(v) else "" for v in values.ravel().tolist()]
-            words, places = np.unique(texts, return_inverse=True)
-            spread = np.broadcast_to(places.reshape(values.shape), shape)
-            columns.append(Column(heading, spread.ravel(), tuple(words.tolist())))
-        else:
-            columns.append(Column(heading, np.broadcast_to(values.astype(float), shape).ravel()))
-    return [] if free else columns
+        fitted.append((heading, values))
+    if free:
+        return []
+    check_samples(math.prod(shape) * trace_count(heading for heading, _ in fitted), source)
+    return [_spread(heading, values, shape) for heading, values in fitted]
+
+
+def _spread(heading: Heading, values: NDArray[Any], shape: tuple[int, ...]) -> Column:
+    if heading.kind not in LABELS:
+        return Column(heading, np.broadcast_to(values.astype(float), shape).ravel())
+    texts = [str(v).strip() if np.size(v) else "" for v in values.ravel().tolist()]
+    words, places = np.unique(texts, return_inverse=True)
+    return Column(heading, np.broadcast_to(places.reshape(values.shape), shape).ravel(), tuple(words.tolist()))

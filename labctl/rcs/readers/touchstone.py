@@ -10,11 +10,12 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import format_hz
 from labctl.domain.rcs import ReadOptions
+from labctl.rcs.readers.limits import check_samples
 from labctl.rcs.readers.traces import Trace
 from labctl.rcs.sweep import Echo, Reals
 
-SUFFIX = re.compile(r"\.(s\d{1,2}p|ts)", re.IGNORECASE)
-_NOISE_COLUMNS = 5
+SUFFIX = re.compile(r"\.(s(\d{1,9})p|ts)", re.IGNORECASE)
+_NOISE_COLUMNS, _MOST_PORTS, _CHUNK_CHARACTERS = 5, 99, 2**20
 
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
@@ -30,8 +31,7 @@ def s_parameters(text: str, source: str) -> tuple[Reals, Echo]:
     text = re.sub(r"![^\r\n]*|\x1a", "", text)  # the parser takes some comments for data
     if not re.search(r"(?m)^[ \t]*#", text):
         raise InputError(f'{source}: has no option line, such as "# GHz S RI R 50", to give its units')
-    if re.search(r"(?i)\[number of ports\]\s*\d{3}", text):
-        raise InputError(f"{source}: has more than the limit of 99 ports")
+    _check_counts(text, source)
     file = io.StringIO(text, newline=None)
     file.name = source.lower() if SUFFIX.fullmatch(Path(source).suffix) else "version2.ts"  # it gives the ports
     try:
@@ -45,6 +45,17 @@ def s_parameters(text: str, source: str) -> tuple[Reals, Echo]:
     if len(frequency_hz) < (parsed.frequency_nb or 0):
         raise InputError(f"{source}: ends after {len(frequency_hz)} of its {parsed.frequency_nb} frequencies")
     return frequency_hz, s
+
+
+def _check_counts(text: str, source: str) -> None:
+    """Before the parser, which keeps every number as an object."""
+    named = SUFFIX.fullmatch(Path(source).suffix)
+    stated = re.findall(r"(?i)\[number of ports\]\s*\+?(\d{1,99})", text) or [(named and named[2]) or "1"]
+    if (ports := max(map(int, stated))) > _MOST_PORTS:
+        raise InputError(f"{source}: has more than the limit of {_MOST_PORTS} ports; export only those of the echo")
+    listed = ports * (ports + 1) // 2 if re.search(r"(?i)\[matrix format\]\s*[lu]", text) else ports**2
+    numbers = sum(len(text[at : at + _CHUNK_CHARACTERS].split()) for at in range(0, len(text), _CHUNK_CHARACTERS))
+    check_samples(numbers // (2 * listed + 1) * ports**2, source)
 
 
 def _refuse_odd_line(text: str, source: str) -> None:

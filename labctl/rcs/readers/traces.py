@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import amplitude_of, format_hz
-from labctl.domain.rcs import MAX_SAMPLES, MAX_SWEEPS, POLARIZATIONS, ReadOptions
+from labctl.domain.rcs import POLARIZATIONS, ReadOptions
+from labctl.domain.states import Origin
+from labctl.rcs.readers.limits import check_samples, check_sweeps
 from labctl.rcs.sweep import Echo, Reals, Sweep
 
 _HIGHEST_HZ, _LARGEST = 1e14, 1e30
@@ -33,14 +35,10 @@ class Trace:
     calibrated: bool = False
     lines: NDArray[np.int32] | None = None
     wanted: bool = False  # it is an echo, so it is kept beside others unless the user picks one
+    origin: Origin | None = None
 
     def place(self, source: str, row: int) -> str:
         return f"{source}, sample {row + 1}" if self.lines is None else f"{source}, line {self.lines[row]}"
-
-
-def check_size(samples: int, source: str) -> None:
-    if samples > MAX_SAMPLES:
-        raise InputError(f"{source}: has more than the limit of {MAX_SAMPLES:,} samples; split it")
 
 
 def time_sweep(source: str) -> InputError:
@@ -50,18 +48,21 @@ def time_sweep(source: str) -> InputError:
 def sweeps_of(traces: list[Trace], source: str, options: ReadOptions) -> list[Sweep]:
     parts: defaultdict[tuple[Any, ...], list[Trace]] = defaultdict(list)
     for trace in _chosen(traces, source, options):
-        parts[trace.name, trace.polarization, trace.has_phase, trace.calibrated].append(trace)
-    check_size(sum(len(trace.value) for group in parts.values() for trace in group), source)
-    sweeps = []
-    for group in parts.values():
-        trace = _with_options(_joined(group), source, options)
+        parts[trace.name, trace.polarization, trace.has_phase, trace.calibrated, trace.origin].append(trace)
+    check_samples(sum(len(trace.value) for group in parts.values() for trace in group), source)
+    groupings = [_Grouping.of(_with_options(_joined(group), source, options), source) for group in parts.values()]
+    check_sweeps(sum(len(grouping.ends) + 1 for grouping in groupings), source)
+    sweeps: list[Sweep] = []
+    for grouping in groupings:
+        trace = grouping.trace
         arrays = np.broadcast_arrays(trace.frequency_hz, trace.value, trace.theta_deg, trace.phi_deg)
-        for rows in _split(trace, source):
-            frequency_hz, value, theta_deg, phi_deg = (array[rows] for array in arrays)
-            labels = trace.polarization, trace.name, trace.has_phase, trace.calibrated
-            sweeps.append(Sweep(frequency_hz, value, theta_deg, phi_deg, *labels))
-            if len(sweeps) > MAX_SWEEPS:
-                raise InputError(f"{source}: has more than the limit of {MAX_SWEEPS:,} sweeps; split it")
+        labels = trace.polarization, trace.name, trace.has_phase, trace.calibrated
+        for repeats in grouping.repeats():
+            check_sweeps(len(sweeps) + len(repeats), source)
+            for repeat in repeats:
+                rows = _rising(repeat, grouping.along, trace, source)
+                frequency_hz, value, theta_deg, phi_deg = (array[rows] for array in arrays)
+                sweeps.append(Sweep(frequency_hz, value, theta_deg, phi_deg, *labels, origin=trace.origin))
     return sweeps
 
 
@@ -133,31 +134,43 @@ def _ranks(values: Reals | float, count: int) -> tuple[NDArray[np.intp], int]:
     return np.searchsorted(distinct, np.asarray(values)), len(distinct)
 
 
-def _split(trace: Trace, source: str) -> Iterator[NDArray[np.intp]]:
-    """The rows of each sweep, in rising order."""
-    count = len(trace.value)
-    (frequency, frequencies), (theta, thetas), (phi, phis) = (
-        _ranks(axis, count) for axis in (trace.frequency_hz, trace.theta_deg, trace.phi_deg)
-    )
-    if count > 2 and frequencies == count and max(thetas, phis) > count // 2:
-        raise InputError(
-            f"{source}: its aspect changes with every frequency; if that is a phase, say so with --columns"
+@dataclass(frozen=True)
+class _Grouping:
+    """A trace's rows, gathered by all that a sweep holds fixed."""
+
+    trace: Trace
+    along: NDArray[np.intp]  # each row's place on the axis that the sweeps run along
+    order: NDArray[np.intp]
+    ends: NDArray[np.intp]  # in that order, of each group but the last
+
+    @classmethod
+    def of(cls, trace: Trace, source: str) -> "_Grouping":
+        count = len(trace.value)
+        (frequency, frequencies), (theta, thetas), (phi, phis) = (
+            _ranks(axis, count) for axis in (trace.frequency_hz, trace.theta_deg, trace.phi_deg)
         )
-    if frequencies < max(thetas, phis) and (frequencies < _FEW_FREQUENCIES or not trace.has_phase):
-        along, group = (phi, frequency * thetas + theta) if phis >= thetas else (theta, frequency * phis + phi)
-    else:
-        along, group = frequency, theta * phis + phi
-    order = np.argsort(group, kind="stable")
-    ends = np.flatnonzero(np.diff(group[order])) + 1
-    for start, end in zip(np.r_[0, ends], np.r_[ends, count], strict=True):
-        rows = order[start:end]
-        places, distinct = along[rows], len(np.unique(along[rows]))
-        repeated = distinct > 1 and np.array_equal(places[distinct:], places[:-distinct]) and not len(rows) % distinct
-        for part in rows.reshape(-1, distinct) if repeated else [rows]:
-            yield _without_copies(part[np.argsort(along[part], kind="stable")], along, trace, source)
+        if count > 2 and frequencies == count and max(thetas, phis) > count // 2:
+            raise InputError(
+                f"{source}: its aspect changes with every frequency; if that is a phase, say so with --columns"
+            )
+        if frequencies < max(thetas, phis) and (frequencies < _FEW_FREQUENCIES or not trace.has_phase):
+            along, group = (phi, frequency * thetas + theta) if phis >= thetas else (theta, frequency * phis + phi)
+        else:
+            along, group = frequency, theta * phis + phi
+        order = np.argsort(group, kind="stable")
+        return cls(trace, along, order, np.flatnonzero(np.diff(group[order])) + 1)
+
+    def repeats(self) -> Iterator[NDArray[np.intp]]:
+        """The rows of each group, with a line for each time that its whole sweep was taken."""
+        for rows in np.split(self.order, self.ends):
+            distinct = len(np.unique(places := self.along[rows]))
+            repeated = np.array_equal(places[distinct:], places[:-distinct]) and not len(rows) % distinct
+            yield rows.reshape(-1, distinct) if repeated and distinct > 1 else rows[None]
 
 
-def _without_copies(rows: NDArray[np.intp], along: NDArray[np.intp], trace: Trace, source: str) -> NDArray[np.intp]:
+def _rising(rows: NDArray[np.intp], along: NDArray[np.intp], trace: Trace, source: str) -> NDArray[np.intp]:
+    """Without copies."""
+    rows = rows[np.argsort(along[rows], kind="stable")]
     again = np.diff(along[rows]) == 0
     if (differs := again & (np.diff(trace.value[rows]) != 0)).any():
         if again.all() and len(rows) > 2:
