@@ -1,6 +1,5 @@
 """Sweeps that the code was not tuned on: other scenes and radars, a 2000 x 2000 image, and 100,000 points."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ from PIL import Image
 
 from benchmarks.harness import Use, daemon, finished, watched
 from labctl.domain.records import SarPoint
-from labctl.sar.geometry import Capture
 from labctl.sar.profile import RadarProfile
 
 _SIGNALS = [{"signal": "cw"}, {"signal": "noise", "bandwidth": "70 MHz"}, {"signal": "lfm", "bandwidth": "120 MHz"}]
@@ -18,7 +16,6 @@ _TINY = {"pulse_width": "1 us", "range": "500 m", "image_rows": 32, "image_colum
 
 
 def measure_scenes(folder: Path) -> dict[str, float]:
-    """A point's time is also given for each raw sample, since those are the job."""
     Image.fromarray(np.random.default_rng(0).rayleigh(60, (2000, 2000)).clip(0, 255).astype(np.uint8)).save(
         scene := folder / "scene.png"
     )
@@ -34,9 +31,7 @@ def measure_scenes(folder: Path) -> dict[str, float]:
         axes = {"frequency": [profile.carrier_hz + k * 31e6 for k in range(-4, 4)], "isr_db": 10}
         campaign = {"scene": scene_name, "radar": radar, "sweep": [signal | axes for signal in _SIGNALS]}
         points, use = _sweep(folder / name, campaign)
-        point_s, samples = _pace_s(points), math.prod(Capture.of(profile).shape)
-        figures |= {f"{name}_point_s": point_s, f"{name}_ns_per_sample": 1e9 * point_s / samples}
-        figures |= {f"{name}_run_s": use.seconds, f"{name}_peak_gb": use.peak_gb, f"{name}_samples": samples}
+        figures |= {f"{name}_run_s": use.seconds, f"{name}_peak_gb": use.peak_gb, f"{name}_point_s": _pace_s(points)}
     return figures
 
 

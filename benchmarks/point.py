@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.harness import daemon, finished, seconds
 from labctl.campaigns.echoes import echo_of
 from labctl.client import Client
 from labctl.home import Home
 from labctl.sar import scenes
+from labctl.sar.focus import focus_block
 from labctl.sar.geometry import Capture
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
@@ -31,6 +34,9 @@ def measure(folder: Path, baseline_script: Path) -> dict[str, float]:
     figures["baseline_focus_once_s"] = figures["baseline_focus_s"] + seconds(
         runpy.run_path(str(baseline_script))["phase_screens"]
     )
+    raw = np.random.default_rng(0).standard_normal((2352, 2 * 13068), np.float32).view(np.complex64)
+    figures["focus_once_s"] = seconds(lambda: focus_block(raw, RadarProfile()), 3)
+    figures["focus_once_speedup"] = figures["baseline_focus_once_s"] / figures["focus_once_s"]
     with daemon(folder, "--sim") as (_, client):
         linear = {f"{signal}_point_s": _point_s(client, folder, signal, "") for signal in _SIGNALS}
         clipped = [_point_s(client, folder, signal, _CLIPPING_RADAR) for signal in _SIGNALS]

@@ -210,6 +210,7 @@ class BenchHost:
         request = {
             "do": self._store.runs.get(run_id).kind,
             "run": run_id,
+            "own_simulator": self._own_simulator,
             "timeout_s": self._manual_timeouts_s.pop(run_id, 0),
         }
         try:

@@ -11,14 +11,13 @@ from labctl.domain.interference import capture_tag
 from labctl.domain.records import RunDetail
 from labctl.store.store import Store
 
-_OWN_SIMULATOR = "sim"  # how that bench's name starts; a bench file's starts with a digest
 # A task's points share its overhead and one clean capture, and their images are held in memory together.
 _TASK_POINTS, _TASK_PIXELS = 8, 2**21
 
 
-def may_spread(run: RunDetail, address: str) -> bool:
+def may_spread(run: RunDetail, own_simulator: bool) -> bool:
     """A planner or an operator picks each point from the last, and a dwell is time that one radar must spend."""
-    if address.split()[0] != _OWN_SIMULATOR or run.manual or not scheduler_address():
+    if not own_simulator or run.manual or not scheduler_address():
         return False
     campaign = Campaign.model_validate(run.campaign)
     return campaign.planner == "grid" and not campaign.dwell_s

@@ -55,7 +55,8 @@ class Task:
             campaign, losses = Campaign.model_validate(request["campaign"]), losses_of(store, rig.file, address)
             return check_bench(store, bench, campaign, request["scene"], losses).model_dump(mode="json")
         run = store.runs.detail(request["run"])
-        with dask_map(self._keep_waiting) if may_spread(run, address) else contextlib.nullcontext() as spread:
+        spreading = may_spread(run, request["own_simulator"])
+        with dask_map(self._keep_waiting) if spreading else contextlib.nullcontext() as spread:
             plan = set_up(store, bench, run, address)
             if run.manual:
                 return manual(store, bench, run.id, plan, self._next_command, request["timeout_s"])

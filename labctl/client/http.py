@@ -10,6 +10,7 @@ from typing import IO, Any, TypeVar
 
 import httpx
 
+from labctl.domain.documents import check_size
 from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError, UnreachableError
 
 T = TypeVar("T")
@@ -53,8 +54,7 @@ class Http:
         return self.call(method, route, content=json.dumps(fields, default=_plain), headers=headers, **options)
 
     def post_file(self, route: str, path: Path, max_bytes: int, **parameters: str) -> Any:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"{path.name}: is larger than the limit of {max_bytes >> 20} MiB")
+        check_size(path.stat().st_size, max_bytes, path.name)
         with path.open("rb") as file:
             return self.call("POST", route, content=file if path.is_file() else file.read(max_bytes), params=parameters)
 

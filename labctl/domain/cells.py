@@ -15,7 +15,7 @@ from labctl.domain.errors import InputError
 
 _SEPARATORS = ",;\t| "
 _MAX_UNPACKED_BYTES = 2**29
-_MAX_COLUMNS = 500
+_MAX_LINE_BYTES = 2**20
 
 Rows = Iterator[tuple[int, list[str]]]  # those that are not empty, with their line numbers
 
@@ -45,7 +45,7 @@ def readings(content: str | bytes, source: str, sheet: str | None = None) -> lis
 
 def _text_rows(text: str, source: str, separator: str, after: int | None) -> Rows:
     lines: Iterator[str] = itertools.islice(io.StringIO(text, newline=""), after, None)
-    lines = map(str.strip, lines) if separator == " " else lines
+    lines = (_short(line.strip() if separator == " " else line, source) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=after is not None)
     try:
         for row in reader:
@@ -53,6 +53,12 @@ def _text_rows(text: str, source: str, separator: str, after: int | None) -> Row
                 yield (after or 0) + reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{source}: is not a CSV table ({error}); check that every quote is closed") from None
+
+
+def _short(line: str, source: str) -> str:
+    if len(line) > _MAX_LINE_BYTES:
+        raise InputError(f"{source}: has a line that is longer than the limit of {_MAX_LINE_BYTES >> 20} MiB")
+    return line
 
 
 def _sheets(content: bytes, source: str) -> dict[str, Any]:
@@ -72,7 +78,7 @@ def _sheet_rows(sheet: Any, source: str, after: int | None) -> Rows:
     sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
     try:
         for line, row in enumerate(sheet.iter_rows(), 1):
-            cells = [_shown(cell) for cell in row[:_MAX_COLUMNS]]
+            cells = [_shown(cell) for cell in row]
             if line > (after or 0) and any(cells):
                 yield line, cells
     except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError) as error:

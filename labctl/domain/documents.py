@@ -53,6 +53,11 @@ def describe_problems(problems: Iterable[Mapping[str, Any]]) -> str:
     return "\n".join(lines)
 
 
+def check_size(size_bytes: int, max_bytes: int, source: str) -> None:
+    if size_bytes > max_bytes:
+        raise InputError(f"{source}: is larger than the limit of {max_bytes >> 20} MiB")
+
+
 def decode_text(content: bytes, source: str) -> str:
     try:
         return content.decode("utf-8-sig")
@@ -63,8 +68,7 @@ def decode_text(content: bytes, source: str) -> str:
 def read_text(path: Path, source: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
     with path.open("rb") as file:
         content = file.read(max_bytes + 1)
-    if len(content) > max_bytes:
-        raise InputError(f"{source}: is larger than the limit of {max_bytes >> 20} MiB")
+    check_size(len(content), max_bytes, source)
     return decode_text(content, source)
 
 
@@ -74,6 +78,7 @@ def read_toml(path: Path, source: str | None = None) -> dict[str, Any]:
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
+    check_size(len(text), MAX_DOCUMENT_BYTES, source)
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

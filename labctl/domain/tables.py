@@ -11,7 +11,7 @@ from labctl.domain.cells import Reading, Rows, readings
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import Dimension
 
-MAX_ROWS = 500_000
+MAX_ROWS, MAX_COLUMNS = 500_000, 500
 _TITLE_ROWS = 50
 _SPELLINGS = str.maketrans("\N{GREEK SMALL LETTER MU}\N{INCREMENT}", "u\N{GREEK SMALL LETTER DELTA}")
 _BRACKETED = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
@@ -76,6 +76,7 @@ def read_table(
     enough: Callable[[set[str]], bool],
     wanted: str,
     layout: Layout = Layout(),
+    max_rows: int = MAX_ROWS,
 ) -> Table:
     """The header is the first row whose fields are `enough`. `wanted` describes those, for when there is none."""
     if layout.columns and not enough({column.field for column in _columns(layout.columns, fields)}):
@@ -89,9 +90,13 @@ def read_table(
     if len(found) > 1:
         raise InputError(f"{source}: the sheets {' and '.join(found)} each hold a table; choose one with --sheet")
     [(reading, (line, header, columns))] = found.values()
-    rows = list(_body(reading.rows(line), header, source, reading.spaced))
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{source}: has more than the limit of {MAX_COLUMNS} columns")
+    rows = list(itertools.islice(_body(reading.rows(line), header, source, reading.spaced), max_rows + 2))
     if with_units := rows and _with_unit_row(columns, rows[0][1]):
         columns, rows = with_units, rows[1:]
+    if len(rows) > max_rows:
+        raise InputError(f"{source}: has more than the limit of {max_rows:,} rows")
     if not rows:
         raise InputError(f"{source}: has a header and no rows")
     _check_columns(columns, source)
@@ -119,7 +124,7 @@ def _header(
 
 def _columns(headings: Sequence[str], fields: Fields) -> list[Column]:
     """A doubtful heading counts only where no other column has its field."""
-    found = [column for k, heading in enumerate(headings) if (column := _column(k, heading, fields))]
+    found = [column for k, heading in enumerate(headings) if heading and (column := _column(k, heading, fields))]
     sure = {column.field for column in found if not column.doubtful}
     return [column for column in found if not (column.doubtful and column.field in sure)]
 
@@ -159,7 +164,6 @@ def _check_columns(columns: list[Column], source: str) -> None:
 
 
 def _body(rows: Rows, header: list[str], source: str, spaced: bool) -> Iterator[tuple[str, list[str]]]:
-    count = 0
     for line, cells in rows:
         if cells[: len(header)] == header or (cells[0].startswith("#") and (spaced or not any(cells[1:]))):
             continue
@@ -170,8 +174,6 @@ def _body(rows: Rows, header: list[str], source: str, spaced: bool) -> Iterator[
             )
         if any(cells[len(header) :]):
             raise InputError(f"{name}: has more cells than the header; a decimal comma needs quotes")
-        if (count := count + 1) > MAX_ROWS:
-            raise InputError(f"{source}: has more than the limit of {MAX_ROWS:,} rows")
         yield name, (cells + [""] * len(header))[: len(header)]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from labctl.domain.documents import check_size
 from labctl.domain.errors import InputError
 from labctl.domain.losses import rising_losses
 from labctl.domain.quantities import FREQUENCY, RATIO, format_hz
@@ -23,8 +24,7 @@ Rows = list[tuple[float, float]]
 
 def read_losses(path: Path, source: str, trace: str | None) -> Rows:
     """Rising frequencies in Hz, each with its loss in dB. `source` is the file's own name."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{source}: is larger than the limit of {MAX_BYTES >> 20} MiB")
+    check_size(path.stat().st_size, MAX_BYTES, source)
     # Only comments and titles hold anything but ASCII.
     text = path.read_bytes().decode("utf-8-sig", "replace")
     read = _read_touchstone if _TOUCHSTONE.fullmatch(Path(source).suffix) else _read_csv

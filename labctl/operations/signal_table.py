@@ -7,7 +7,7 @@ from labctl.domain.choices import LEAST_LIKELY_HZ
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME
 from labctl.domain.requests import Query
-from labctl.domain.tables import Column, Fields, Layout, read_table
+from labctl.domain.tables import MAX_ROWS, Column, Fields, Layout, read_table
 from labctl.scoring.metrics import PSNR_CAP_DB
 
 # The short names are the SAR paper's.
@@ -35,10 +35,14 @@ class SignalTable:
 
 
 def read_signal_table(
-    content: str | bytes, source: str, further: Fields | None = None, layout: Layout | None = None
+    content: str | bytes,
+    source: str,
+    further: Fields | None = None,
+    layout: Layout | None = None,
+    max_rows: int = MAX_ROWS,
 ) -> SignalTable:
     fields, wanted = {**_FIELDS, **(further or {})}, "the columns signal and isr_db (or the option --columns)"
-    found = read_table(content, source, fields, {"signal", "isr_db"}.issubset, wanted, layout or Layout())
+    found = read_table(content, source, fields, {"signal", "isr_db"}.issubset, wanted, layout or Layout(), max_rows)
     read = {column.position for column in found.columns}
     table = SignalTable(found.header, [], [], [], [h for k, h in enumerate(found.header) if h and k not in read], {})
     columns = [column for column in found.columns if column.field in Query.model_fields]

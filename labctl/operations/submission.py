@@ -9,7 +9,6 @@ from labctl.bench.vna import check_vna_sweep
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
-from labctl.campaigns.rcs.processing import Processor
 from labctl.campaigns.set_up import check_current, losses_of
 from labctl.domain.documents import parse_toml, read_toml
 from labctl.domain.errors import InputError
@@ -29,6 +28,8 @@ def prepare(
     """The campaign with nothing left to default or to look up, and the artefacts that it needs."""
     campaign = read_campaign(store, request := spelt_out(store, request))
     if isinstance(campaign, RcsCampaign):
+        from labctl.campaigns.rcs.processing import Processor  # a SAR run need not import its numerics
+
         with naming(request):
             check_vna_sweep(bench, campaign.vna)
             Processor(store, campaign).check()

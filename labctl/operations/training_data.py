@@ -9,6 +9,8 @@ from labctl.domain.states import Origin
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
 
+_MAX_COMPARED = 50_000  # SVR's time grows faster than the square of the points
+
 
 def radar_of(run: RunDetail) -> RadarProfile:
     return RadarProfile.model_validate(run.campaign["radar"])
@@ -32,6 +34,10 @@ def choose_runs(store: Store, request: TrainingRequest) -> list[RunDetail]:
             raise InputError(f"runs: runs {runs[0].id} and {run.id} {problem}")
         if request.profile not in (None, "paper", *store.points.profiles(run.id)):
             raise InputError(f"profile: run {run.id} has no scores under {request.profile}; see labctl rescore")
+    if isinstance(request, ComparisonRequest) and (count := sum(run.points_done for run in runs)) > _MAX_COMPARED:
+        raise InputError(
+            f"runs: they have {count:,} points, and a comparison takes {_MAX_COMPARED:,}; choose with --run"
+        )
     return runs
 
 

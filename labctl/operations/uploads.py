@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from labctl.domain.documents import check_size
 from labctl.domain.errors import InputError, NotFoundError
 from labctl.domain.requests import MAX_REQUEST_BYTES
 from labctl.store.store import Store
@@ -15,6 +16,5 @@ def upload_path(store: Store, upload: str) -> Path:
 
 
 def upload_content(store: Store, upload: str, source: str) -> bytes:
-    if (path := upload_path(store, upload)).stat().st_size > MAX_REQUEST_BYTES:
-        raise InputError(f"{source}: is larger than the limit of {MAX_REQUEST_BYTES >> 20} MiB")
+    check_size((path := upload_path(store, upload)).stat().st_size, MAX_REQUEST_BYTES, source)
     return path.read_bytes()

@@ -19,7 +19,7 @@ MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 43
 _NO_DATA_BELOW = -900  # -999, -9999, -32768 and the lowest float all mark missing pixels
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PLAIN_TIFFS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE, tifffile.PHOTOMETRIC.RGB)
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+Image.MAX_IMAGE_PIXELS = None  # the size is checked here, before any pixel is read
 
 
 def read_pixels(path: Path, name: str) -> Pixels:

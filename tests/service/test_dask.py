@@ -233,13 +233,13 @@ def test_the_local_path_never_imports_dask():
 
 
 def test_only_a_grid_on_the_own_simulator_is_spread(store, bench_file, monkeypatch):
-    def spread(address, **others):
-        return may_spread(store.runs.detail(queue_run(store, bench_file, CW | GRID, **others)), address)
+    def spread(own_simulator=True, **others):
+        return may_spread(store.runs.detail(queue_run(store, bench_file, CW | GRID, **others)), own_simulator)
 
-    assert not spread("sim")
+    assert not spread()
     monkeypatch.setenv("LABCTL_DASK", "tcp://127.0.0.1:1")
-    assert spread("sim") and spread("sim #another home")
-    assert not (spread(bench_file.address) or spread("sim", planner="adaptive") or spread("sim", dwell="1 s"))
+    assert spread()
+    assert not (spread(own_simulator=False) or spread(planner="adaptive") or spread(dwell="1 s"))
 
 
 def spread_run(store, bench_file, spread, *sweeps):

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from labctl.cluster import dask_map
-from labctl.domain.errors import InputError
 from labctl.domain.models import AlgorithmResult, Comparison
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TrainingRequest
@@ -19,15 +18,11 @@ from labctl.predict.features import PAPER_FEATURES
 from labctl.predict.training import Split, fit
 from labctl.store.store import Store
 
-_MAX_POINTS = 50_000  # SVR's time grows faster than their square
-
 
 def compare(
     store: Store, runs: list[RunDetail], request: TrainingRequest, progress: Callable[[int], None]
 ) -> tuple[Comparison, str]:
     """The table, and the artefact of its report. Every algorithm has the same training and test points."""
-    if (count := sum(run.points_done for run in runs)) > _MAX_POINTS:
-        raise InputError(f"runs: they have {count:,} points, and a comparison takes {_MAX_POINTS:,}; choose with --run")
     sample, start = Sample.of(store, runs, request.profile), time.perf_counter()
     with dask_map() as spread:
         ours = fit(sample.radar.offsets_hz, sample.table, sample.qf, request, None, progress, spread)

@@ -19,9 +19,7 @@ _NOTES: Fields = {f"{name}s?": (name, None) for name in ("note", "comment", "rem
 
 def read_upload(store: Store, request: TableUpload, further: Fields, max_rows: int) -> SignalTable:
     content, layout = upload_content(store, request.table, request.source), Layout(request.sheet, request.columns)
-    table = read_signal_table(content, request.source, {**further, **_NOTES}, layout)
-    if len(table.rows) > max_rows:
-        raise InputError(f"{request.source}: has more than the limit of {max_rows:,} rows")
+    table = read_signal_table(content, request.source, {**further, **_NOTES}, layout, max_rows)
     columns = [table.further.get(name, [""] * len(table.rows)) for name, _ in _NOTES.values()]
     table.further["note"] = ["; ".join(filter(None, texts)) for texts in zip(*columns, strict=True)]
     for line, note in zip(table.line_names, table.further["note"], strict=True):

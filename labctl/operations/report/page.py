@@ -12,7 +12,6 @@ from labctl.domain.records import SarPoint
 from labctl.domain.requests import Query
 from labctl.domain.states import Outcome
 from labctl.domain.thresholds import Thresholds
-from labctl.operations.prediction import predict
 from labctl.operations.report import deviations, figures
 from labctl.operations.report.templates import data_uri, fill, plot
 from labctl.operations.report.threshold_figure import threshold_figure
@@ -111,6 +110,8 @@ def _threshold_plots(found: Thresholds, working_band_hz: tuple[float, float]) ->
 
 
 def _predictor(store: Store, model_id: int, groups: dict[Shape, Columns]) -> _Predictor:
+    from labctl.operations.prediction import predict  # XGBoost is slow to import
+
     model, _ = store.models.get(model_id)
     queries = [_sample(shape, group) for shape, group in groups.items() if shape.signal in model.ranges]
     one_in = 1 + model.training_points // figures.MAX_MARKERS
