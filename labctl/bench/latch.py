@@ -1,15 +1,17 @@
 """The emergency stop's latch: files whose presence keeps RF off, with no daemon and no database."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from labctl.bench.locks import instrument_file
+from filelock import FileLock
+
+from labctl.bench.locks import instrument_file, lock_folder
 from labctl.domain.errors import ConflictError
-from labctl.home import Home
+from labctl.home import Home, is_held
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,20 @@ class Latch:
     def of(cls, home: Home, emitter_resources: Iterable[str] = ()) -> Self:
         """The home's file outlasts a restart. The emitters' files reach a labctl with any other home."""
         return cls((home.path / "stopped", *(instrument_file(r).with_suffix(".stopped") for r in emitter_resources)))
+
+    @classmethod
+    def of_all_watched(cls, home: Home) -> Self:
+        """With every emitter on this computer whose owner would obey."""
+        marks = (mark for mark in lock_folder().glob("*.watched") if is_held(mark))
+        return cls((*cls.of(home).paths, *(mark.with_suffix(".stopped") for mark in marks)))
+
+    @contextlib.contextmanager
+    def watched(self) -> Iterator[None]:
+        """For the emitters' owner, so that a stop which knows no bench can find them."""
+        with contextlib.ExitStack() as marks:
+            for path in self.paths[1:]:
+                marks.enter_context(FileLock(path.with_suffix(".watched"), mode=0o666))
+            yield
 
     def is_set(self) -> bool:
         return any(map(Path.exists, self.paths))

@@ -14,15 +14,21 @@ from labctl.domain.errors import ConflictError
 _WAIT_S = 2
 
 
-def instrument_file(name: str) -> Path:
-    """A file that stands for the instrument with this address or serial number, for every user of the computer."""
+def lock_folder() -> Path:
+    """The same for every user of the computer."""
     # Not the temporary folder that the environment names, which differs between users and services.
     shared = Path("/tmp" if os.name == "posix" else os.environ["PROGRAMDATA"])
     folder = Path(os.environ.get("LABCTL_LOCKS") or shared / "labctl-locks")
     with contextlib.suppress(FileExistsError):
         folder.mkdir(parents=True)
         folder.chmod(0o777)
-    return folder / hashlib.sha256(name.lower().replace("::localhost::", "::127.0.0.1::").encode()).hexdigest()[:32]
+    return folder
+
+
+def instrument_file(name: str) -> Path:
+    """A file that stands for the instrument with this address or serial number."""
+    address = name.lower().replace("::localhost::", "::127.0.0.1::")
+    return lock_folder() / hashlib.sha256(address.encode()).hexdigest()[:32]
 
 
 @contextlib.contextmanager

@@ -34,10 +34,10 @@ _BETWEEN_EXCHANGES_S = 45  # to score and store an image, with the database's lo
 
 
 class _Worker:
-    def __init__(self, parent: Parent, store: Store, bench: BenchFile, start: Message) -> None:
+    def __init__(self, parent: Parent, store: Store, bench: BenchFile, latch: Latch, start: Message) -> None:
         self._parent, self._store, self._bench, self._address = parent, store, bench, start["address"]
         self._owner, self._training_owner = start["owner"], start["training_owner"]
-        self._latch = Latch(tuple(map(Path, start["latch"])))
+        self._latch = latch
         self._watchdog = Watchdog(bench, self._latch)
         self._requests: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._lock = threading.RLock()  # over the next three
@@ -169,10 +169,10 @@ def main() -> None:
     parent = Parent()
     if not (start := parent.receive()):
         return
-    bench = BenchFile.model_validate(start["bench"])
+    bench, latch = BenchFile.model_validate(start["bench"]), Latch(tuple(map(Path, start["latch"])))
     try:
-        with hold_instruments(bench.resources()):
-            _Worker(parent, Store(Home(Path(sys.argv[1]))), bench, start).serve()
+        with hold_instruments(bench.resources()), latch.watched():
+            _Worker(parent, Store(Home(Path(sys.argv[1]))), bench, latch, start).serve()
     except LabctlError as error:
         parent.send({"error": str(error)})
 

@@ -27,7 +27,7 @@ def stop(bench: BenchFile = None, as_json: Json = False) -> None:
     elif result.confirmed_off:
         text = f"RF is off at {' and '.join(f'the {role} ({at})' for role, at in result.confirmed_off.items())}."
     else:
-        text = "No instrument was asked, since this home has held no bench file; --bench FILE names one."
+        text = "No instrument was asked, since this home has held no bench file. --bench FILE names one."
     show(as_json, result, f"{text}\nThe stop is latched until `labctl rearm`.")
     if not _remote(bench):
         _audit("labctl stop", "; ".join(result.problems) or "done")
@@ -77,17 +77,24 @@ def _stop_remotely() -> StopResult:
 
 def _stop_here(bench: Path | None) -> StopResult:
     from labctl.bench.latch import Latch
-    from labctl.home import Home
+    from labctl.home import Home, is_held
 
     Latch.of(home := Home.from_environment()).set()  # before the drivers, which are slow to import
     from labctl.bench.emergency import emergency_stop, latch_of
 
     try:
-        rack, unread = _rack(home, bench), []
+        rack, doubts = _rack(home, bench), []
     except (LabctlError, OSError) as error:  # a slip in the file's name must not leave RF on
-        rack, unread = _rack(home, None), [f"the bench file was not used: {error}"]
-    result = emergency_stop(latch_of(home, rack), rack)
-    return result.model_copy(update={"problems": result.problems + unread})
+        rack, doubts = _rack(home, None), [f"the bench file was not used: {error}"]
+    latch = latch_of(home, rack)
+    # With no bench and no service in this home, it is likely the wrong one, as in a new terminal.
+    if not (rack or any(map(is_held, home.owners.glob("*")))) and (latch := Latch.of_all_watched(home)).paths[1:]:
+        doubts.append(
+            "this home has no bench, so every bench that another labctl holds on this computer was told to stop, "
+            "and nothing was read back; to confirm it, give --bench FILE or set LABCTL_HOME"
+        )
+    result = emergency_stop(latch, rack)
+    return result.model_copy(update={"problems": result.problems + doubts})
 
 
 def _rack(home: Home, bench: Path | None) -> Rack | None:

@@ -82,6 +82,16 @@ def test_an_emergency_stop_latches_until_it_is_rearmed(sim, home, client, tmp_pa
     assert client.run(running.id).status == "stopped"
 
 
+def test_a_stop_from_a_home_with_no_bench_stops_the_computers_benches_and_says_that_it_is_unconfirmed(
+    sim, client, tmp_path
+):
+    running = begun(client, tmp_path)
+    [problem] = labctl(tmp_path / "wrong", "stop", exits=1)["problems"]
+    assert "nothing was read back" in problem and client.wait(running).status == "stopped" and rf_off(sim)
+    labctl(tmp_path / "wrong", "rearm")
+    assert client.bench.state().stopped_at is None
+
+
 def test_a_failed_reference_holds_the_queue_until_its_run_is_resumed(sim, client, tmp_path):
     sim.faults.add("radar:latch-up")
     harmed = client.submit(write_campaign(tmp_path, CW | {"isr_db": 25}))
