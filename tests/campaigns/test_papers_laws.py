@@ -6,7 +6,7 @@ from scipy import fft
 
 from labctl.cli.connection import own_service
 from labctl.home import Home
-from tests.rig import write_campaign
+from tests.rig import LFM, run_here, write_campaign
 
 OFFSETS_MHZ = [-700, -450, -250, 0, 250, 450, 700]
 BANDWIDTHS = {"cw": {}, "noise": {"bandwidth": "100 MHz"}, "lfm": {"bandwidth": "300 MHz"}}
@@ -68,3 +68,9 @@ def test_law_3_the_harm_is_symmetrical_about_the_carrier(survey, signal):
 @pytest.mark.parametrize("signal", ["noise", "lfm"])
 def test_law_4_more_overlap_is_worse(survey, signal):
     assert (np.diff(curve(survey, signal, isr_db=20)) < -0.02).all()
+
+
+def test_a_receive_window_that_is_shorter_than_the_sweep_is_given_its_part_in_the_band(store, bench_file):
+    sweep = LFM | {"frequency": [8.4e9, 8.5e9, 9.5e9, 9.6e9], "period": "20 us", "isr_db": 20}
+    assert max(point.qf for point in run_here(store, bench_file, sweep)) < 0.3
+    assert max(point.qf for point in run_here(store, bench_file, sweep, synchronise=False, repeats=3)) > 0.95

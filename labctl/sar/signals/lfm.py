@@ -35,8 +35,12 @@ def _start_s(request: WaveformRequest, delta_f_hz: float) -> float:
     pulses, interval_s, period_s = capture.azimuth.length, 1 / capture.profile.prf_hz, request.period_s / (1 + offset)
     crossings = math.floor(abs(offset) * pulses * interval_s / period_s) + 1
     middle_s = pulses // 2 * interval_s + capture.window_delay_s + capture.window_s / 2
-    to_radar_carrier = 0.5 - delta_f_hz / request.bandwidth_hz  # in periods from the start of a sweep
-    return (middle_s - (to_radar_carrier + (crossings - 1) / 2) * period_s) % period_s
+    aim = 0.5 - delta_f_hz / request.bandwidth_hz  # the radar's carrier, in periods from the start of a sweep
+    seen = (capture.window_s + abs(offset) * pulses * interval_s) / period_s
+    if capture.window_s < period_s and not 0 <= aim <= 1:
+        # A short window sees only part of a sweep that misses the carrier, so it is given the nearest part.
+        aim = float(np.clip(aim, min(seen, 1) / 2, 1 - min(seen, 1) / 2))
+    return (middle_s - (aim + (crossings - 1) / 2) * period_s) % period_s
 
 
 LFM = SignalType(
