@@ -8,7 +8,19 @@ from typing import NamedTuple, Self
 import numpy as np
 import xgboost
 
-from labctl.predict.features import BANDWIDTH, DELTA_F, ISR, OVERLAP, PAPER_FEATURES, Inputs, Rows, Table, Values, tones
+from labctl.predict.features import (
+    BANDWIDTH,
+    DELTA_F,
+    ISR,
+    OVERLAP,
+    PAPER_FEATURES,
+    SIGNAL,
+    Inputs,
+    Rows,
+    Table,
+    Values,
+    tones,
+)
 from labctl.predict.response import Response
 
 _FEATURES = (*Inputs._fields, "abs_delta_f_hz", "in_band_share", "in_band_isr_db", "effective_isr_db", "physical_qf")
@@ -64,18 +76,22 @@ class Predicted(NamedTuple):
 class Predictor:
     front: Front
     booster: xgboost.Booster
-    widths: tuple[float, float]  # of half the interval, in spreads: for other signals, and for swept ones
+    widths: Table  # of half the interval, in spreads: by the signal's code, at other frequencies and at swept ones
 
     def __call__(self, table: Table) -> Predicted:
         features, base, spread, swept = self.front(table)
         qf = np.clip(base + self.booster.inplace_predict(features, validate_features=False), 0, 1)
-        margin = spread * np.take(self.widths, swept)
+        margin = spread * self.widths[np.minimum(table[:, SIGNAL], len(self.widths) - 1).astype(int), swept.astype(int)]
         return Predicted(qf, np.maximum(0, qf - margin), np.minimum(1, qf + margin), features)
 
     def to_bytes(self, form: str = "ubj") -> bytes:
         """XGBoost's own format, "ubj" or "json", with the rest as an attribute."""
         booster, response = self.booster.copy(), self.front.response
-        rest = {"response": response and response.fields(), "swept": sorted(self.front.swept), "widths": self.widths}
+        rest = {
+            "response": response and response.fields(),
+            "swept": sorted(self.front.swept),
+            "widths": self.widths.tolist(),
+        }
         booster.set_attr(labctl=json.dumps(rest))
         booster.feature_names = self.front.names
         return bytes(booster.save_raw(form))
@@ -85,4 +101,4 @@ class Predictor:
         booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(content))
         rest = json.loads(booster.attr("labctl") or "")
         response = rest["response"] and Response.from_fields(rest["response"])
-        return cls(Front(response, frozenset(map(tuple, rest["swept"]))), booster, tuple(rest["widths"]))
+        return cls(Front(response, frozenset(map(tuple, rest["swept"]))), booster, np.atleast_2d(rest["widths"]))

@@ -99,9 +99,20 @@ class Trainer:
         learner = best.learner if self._request.paper else self.learner(rows)
         scaled = np.concatenate([e / fold.prepared.spread for e, fold in zip(trial.errors, self.folds, strict=True)])
         swept = np.concatenate([fold.prepared.swept for fold in self.folds])
-        new, known = (conformal_bound(scaled[k] if k.sum() >= _MIN_FOR_BOUND else scaled) for k in (~swept, swept))
+        codes = np.concatenate([self._table[fold.rows, SIGNAL] for fold in self.folds])
+        widths = [_widths(scaled, swept, codes == code) for code in range(int(self._table[:, SIGNAL].max()) + 1)]
         booster = learner.grow(learner.start(tuning.hyperparameters_at(position)), trial.trees)
-        return Predictor(learner.front, booster, (max(new, known), known))
+        return Predictor(learner.front, booster, np.array(widths))
+
+
+def _widths(scaled_errors: Values, swept: Rows, of_signal: Rows) -> tuple[float, float]:
+    """A signal that is hard to predict must not widen another's interval, nor borrow its narrowness."""
+
+    def bound(alike: Rows) -> float:
+        enough = (scaled_errors[rows] for rows in (alike & of_signal, alike) if rows.sum() >= _MIN_FOR_BOUND)
+        return conformal_bound(next(enough, scaled_errors))
+
+    return max(bound(~swept), bound(swept)), bound(swept)
 
 
 def fit(
