@@ -108,7 +108,7 @@ def _features(
         lambda: rest.job("imports/sweeps", file="s.csv", files={"s.csv": rest.upload(sweeps)}, **quiet),
     )
     yield from reading("12 sweeps")
-    run, indices = client.runs()[-1].id, range(12 * size)
+    run = client.runs()[-1].id
     yield (
         "fit 12 sweeps",
         ("rcs", "fit", run),
@@ -118,8 +118,8 @@ def _features(
     yield (
         "extrapolate 12 sweeps",
         ("rcs", "extrapolate", run, "-o", out),
-        lambda: [client.rcs.extrapolate(run, index) for index in indices],
-        lambda: [rest.get(f"runs/{run}/points/{index}/extrapolation") for index in indices],
+        lambda: list(client.rcs.extrapolations(run)),
+        lambda: rest.get(f"runs/{run}/extrapolations"),
     )
     job = {"frequency": 10e9, "phi": {"start": 0, "stop": 90, "step": 5 / size}}
     yield (

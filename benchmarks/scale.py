@@ -2,8 +2,10 @@
 
 import contextlib
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +15,17 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.harness import daemon, seconds, watched
 from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.rcs.points import assess_sweep, commit_sweep
 from labctl.client import Client
+from labctl.domain.rcs import Processing
 from labctl.domain.requests import TrainingRequest
 from labctl.domain.states import Origin, Outcome, Status
 from labctl.home import Home
+from labctl.rcs.sweep import Sweep
 from labctl.store.points import NewPoint, Score
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
+from sim_instruments.rf.rcs_range import table_2_echo
 
 _ROUTES = [
     *("runs?limit=2", "runs/1", "live", "models", "schedules", "metrics", "audit", "health"),
@@ -30,12 +36,14 @@ _ROUTES = [
     "runs/1/points?limit=50&signal=cw",
     "runs/1/points?outcome=no_image",
     "runs/1/points?min_qf=2",
+    *(f"runs/3/{page}" for page in ("points?limit=100", "centres", "aspects.svg", "report.html")),
 ]
 # Each page, and what shows that it is complete.
 _PAGES = {
     "": "canvas[data-cells]",
     "runs": "table",
     "runs/1": "canvas[data-cells]",
+    "runs/3": "img.plot",
     "compare/1/2": "canvas[data-cells]",
     "models": ".figures",
     "schedules": ".empty",
@@ -45,7 +53,7 @@ _LEVELS = 20
 
 
 def fill(home: Path, runs: int, points: int) -> None:
-    """As a sweep with a limit leaves them, but for the images."""
+    """Run 3 is of RCS. The rest are as a sweep with a limit leaves them, but for the images."""
     frequency = {"start": 8.8e9, "stop": 8.8e9 + (points // _LEVELS - 1) * 1e5, "step": 1e5}
     sweep = {"signal": "cw", "frequency": frequency, "isr_db": list(range(_LEVELS))}
     campaign = Campaign.parse({"echo_level": -50, "sweep": [sweep], "limit": [{"min_qf": 0.5}]}, "campaign")
@@ -54,23 +62,39 @@ def fill(home: Path, runs: int, points: int) -> None:
         qf = (1 - setting.isr_db / _LEVELS) * (0.8 + 0.2 * index / points)
         point = NewPoint(index, campaign.setting_row(setting, repeat), Outcome.SCORED)
         scored.append((point, Score("default", {"pcc": qf, "ssim": qf, "psnr_db": 40 * qf}, qf)))
-    for _ in range(runs):
-        fields = campaign.model_dump() | {"import": "results"}
-        store.points.commit_all(store.runs.add(NewRun(fields, {}, points, "none", origin=Origin.IMPORTED)), scored)
     for run_id in range(1, runs + 1):
+        fields = {"kind": "rcs", "name": "turntable"} if run_id == 3 else campaign.model_dump() | {"import": "results"}
+        store.runs.add(NewRun(fields, {}, points, "none", origin=Origin.IMPORTED))
+        store.points.commit_all(run_id, _sweeps(store, points) if run_id == 3 else scored)
         for status in (Status.RUNNING, Status.FINISHED):
             store.runs.move(run_id, status)
     store.engine.dispose()
 
 
+def _sweeps(store: Store, count: int) -> list[tuple[NewPoint, Score]]:
+    """One sweep, which a run of its own has had fitted, at each of many aspects."""
+    hz = np.linspace(9e9, 10e9, 101)
+    sweep = Sweep.at_aspect(hz, table_2_echo(hz) + np.random.default_rng(0).normal(0, 0.1, 202).view(complex))
+    with tempfile.TemporaryDirectory(dir=store.home.path) as folder:
+        (other := Store(Home(Path(folder)))).artefacts = store.artefacts
+        run_id = other.runs.add(NewRun({"kind": "rcs", "name": "one"}, {}, 1, "none"))
+        commit_sweep(other, run_id, 0, "turntable", sweep, sweep, assess_sweep(sweep, Processing()))
+        one = other.points.get(run_id, 0)
+    points = (
+        NewPoint(k, one.setting | {"phi_deg": phi}, Outcome.SCORED, observed=one.observed, artefact=one.artefact)
+        for k, phi in enumerate(np.linspace(0, 360, count).tolist())
+    )
+    return [(point, replace(one.score, value=10 * np.sin(point.setting["phi_deg"] / 9))) for point in points]
+
+
 def measure(folder: Path) -> dict[str, float]:
-    """The large database has ten runs of 100,000 points, and the small one two of 500. Each has a model of a run."""
+    """The large database has ten runs of 100,000 points, and the small one three of 340. Each has a model of a run."""
     figures, ways = {}, []
     with contextlib.ExitStack() as stack:
         browser = stack.enter_context(sync_playwright()).chromium.launch(
             executable_path=shutil.which("chromium"), args=_OFFLINE
         )
-        for runs, points in ((2, 500), (10, 100_000)):
+        for runs, points in ((3, 340), (10, 100_000)):
             fill(home := folder / str(points), runs, points)
             process, client = stack.enter_context(daemon(home))
             get = stack.enter_context(_http(client, home))

@@ -17,7 +17,9 @@ _LOGGED_CHARACTERS = 400
 
 def canonical_resource(resource: str) -> str:
     """One spelling for each VISA address. Raises ValueError for anything else."""
-    return str(pyvisa.rname.parse_resource_name(resource))
+    *address, kind = resource.strip().split("::")
+    kind = kind.upper() if kind.upper() in ("SOCKET", "INSTR") else kind  # VISA ignores case, and PyVISA does not
+    return str(pyvisa.rname.parse_resource_name("::".join([*address, kind])))
 
 
 class Session:

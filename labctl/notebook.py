@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 
 from labctl.client import Client
 from labctl.domain.errors import LabctlError
+from labctl.domain.models import PredictedTable
 from labctl.domain.records import Run
 from labctl.domain.states import Status
 
@@ -36,6 +37,12 @@ class Lab(Client):
         """A row for each point, or sample of RCS, by its point's index. `wanted` are the fields of `PointFilter`."""
         content = self._http.content(f"/runs/{_id(run)}/export.parquet", **wanted)
         return pd.read_parquet(io.BytesIO(content)).set_index("index")
+
+    def predict_frame(self, signals: pd.DataFrame, model: int | None = None) -> pd.DataFrame:
+        """The frame with the prediction's columns added. Its own are read as a table's are."""
+        route, options = "/predictions/table", {"model": model} if model else {}
+        found = PredictedTable(**self._http.call("POST", route, content=signals.to_csv(index=False), params=options))
+        return pd.read_csv(io.StringIO(found.csv)).set_axis(signals.index)
 
     def image(self, run: Run | int, index: int | None = None) -> NDArray[Any]:
         """A point's amplitude, or with no index the reference's."""

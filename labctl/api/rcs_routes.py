@@ -14,7 +14,7 @@ from labctl.domain.rcs_records import Centres, Extrapolated, RangeProfile, RcsSa
 from labctl.domain.rcs_requests import ExtrapolationRequest, Plot, RcsImport, RcsSolve, RunExtrapolation
 from labctl.domain.records import Run, RunDetail
 from labctl.domain.requests import MAX_ID, PointFilter, TableUpload
-from labctl.operations.rcs.listing import rcs_point, rcs_points
+from labctl.operations.rcs.listing import rcs_points
 from labctl.operations.service import Service
 from labctl.store.points import StoredPoint
 
@@ -112,8 +112,7 @@ def router(service: Service) -> APIRouter:
         from labctl.operations.rcs import plots
         from labctl.operations.report.figures import svg
 
-        run = store.runs.get(run_id, "rcs")
-        points = [rcs_point(point, run) for point in store.points.stored(run_id)]
+        points = store.points.columns(store.runs.get(run_id, "rcs").id)
         return Response(svg(plots.aspect_plot(points)), media_type=_SVG)
 
     return routes

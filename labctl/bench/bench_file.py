@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from labctl.bench.rack import Rack
 from labctl.domain.documents import Document
-from labctl.domain.losses import rising_losses
-from labctl.domain.quantities import LEVEL, Dbm, Decibels, Hertz, Seconds
+from labctl.domain.losses import not_to_come, rising_losses
+from labctl.domain.quantities import LEVEL, Dbm, Decibels, Hertz, Seconds, seconds_within
 from labctl.domain.quiet_hours import QuietHours
 
 _ANY_FREQUENCY_HZ = 0, 1e12
@@ -19,7 +19,7 @@ def _flat_loss_as_table(value: object) -> object:
 
 
 def _low_to_high(band_hz: tuple[float, float]) -> tuple[float, float]:
-    if not 1e3 <= band_hz[0] < band_hz[1]:
+    if not 1e5 <= band_hz[0] < band_hz[1]:
         raise ValueError('a band is [low, high] with units, such as ["8 GHz", "10 GHz"]')
     return band_hz
 
@@ -52,7 +52,7 @@ class StatedLosses(Document):
     interference: StatedLoss | None = None
     echo: StatedLoss | None = None
     sections: dict[str, StatedLoss] = Field(default_factory=dict)
-    date: datetime.date | None = None
+    date: Annotated[datetime.date, AfterValidator(not_to_come)] | None = None
 
     @property
     def tables(self) -> dict[str, list[tuple[float, float]]]:
@@ -75,7 +75,8 @@ class Limits(Document):
 
 class Recovery(Document):
     retries: int = Field(19, ge=0, le=100)
-    pause_s: Seconds = Field(0.25, alias="pause", ge=0, le=60)  # before the first retry; it then doubles
+    # Before the first retry. It then doubles.
+    pause_s: Annotated[Seconds, seconds_within(0, 60)] = Field(0.25, alias="pause")
     resume_after_crash: bool = False
 
 
@@ -97,7 +98,7 @@ class BenchFile(Rack):
     uncertainty: Uncertainty = Uncertainty()
     quiet_hours: QuietHours | None = None
     echo_level_dbm: Dbm = Field(-50.0, alias="echo_level")
-    settling_s: Seconds = Field(0.07, alias="settling", ge=0, le=60)
+    settling_s: Annotated[Seconds, seconds_within(0, 60)] = Field(0.07, alias="settling")
 
     @model_validator(mode="after")
     def _check_sections(self) -> Self:

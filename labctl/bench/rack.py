@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -14,7 +14,7 @@ from drivers.transport import Observer, Transport
 from labctl.bench.folder_radar import FolderRadar
 from labctl.domain.documents import Document
 from labctl.domain.errors import InputError
-from labctl.domain.quantities import Dbm, Seconds
+from labctl.domain.quantities import Dbm, Seconds, seconds_within
 
 EMITTER_ROLES = ("source", "echo")
 SWEEP_ROLES = (*EMITTER_ROLES, "combiner", "radar")
@@ -26,7 +26,7 @@ _BUILT_IN = DRIVERS | {"folder": FolderRadar}
 class Instrument(Document):
     driver: str
     resource: str
-    timeout_s: Seconds = Field(10.0, alias="timeout", ge=0.05, le=3600)
+    timeout_s: Annotated[Seconds, seconds_within(0.05, 3600)] = Field(10.0, alias="timeout")
     reverse_power_dbm: Dbm | None = Field(None, alias="reverse_power")
     options: dict[str, str] = Field(default_factory=dict)
 

@@ -14,7 +14,7 @@ from labctl.campaigns.planners.options import AdaptiveOptions, ThresholdOptions
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
 from labctl.domain.interference import MAX_ISR_DB, Interference
-from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Hertz, Seconds, format_hz
+from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, RadarHertz, Seconds, format_hz
 from labctl.domain.requests import PointFilter
 from labctl.domain.values import MAX_POINTS, count, swept
 from labctl.sar.profile import RadarProfile
@@ -23,6 +23,7 @@ from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ
 
 MAX_WAVEFORMS = 1000
 MAX_REPEATS = 1000
+_HIGHEST_HZ = 1e12
 _LIKELY_SEARCH = 4  # levels that are captured to find one threshold
 _DEFAULT_BUDGET = 0.25  # of the listed points
 _AXES = {"frequency": FREQUENCY, "isr_db": RATIO, "bandwidth": FREQUENCY, "period": TIME}
@@ -122,13 +123,21 @@ class Limit(Document):
     name: Name | None = Field(None, coerce_numbers_to_str=True)
     min_qf: float = Field(gt=0, le=1)
     signal: SignalName | None = None
-    min_frequency_hz: Hertz = Field(0.0, alias="min_frequency")
-    max_frequency_hz: Hertz = Field(1e12, alias="max_frequency")
+    min_frequency_hz: RadarHertz = Field(0.0, alias="min_frequency")
+    max_frequency_hz: RadarHertz = Field(_HIGHEST_HZ, alias="max_frequency")
     max_isr_db: Decibels = MAX_ISR_DB
 
     @property
     def points(self) -> PointFilter:
         return PointFilter(**{name: value for name, value in vars(self).items() if name not in ("name", "min_qf")})
+
+    @property
+    def scope(self) -> str:
+        """In words."""
+        parts = [f"Qf of {self.min_qf:g} or more for {SIGNALS[self.signal].label if self.signal else 'any signal'}"]
+        parts += [f"from {format_hz(self.min_frequency_hz)}"] * bool(self.min_frequency_hz)
+        parts += [f"up to {format_hz(self.max_frequency_hz)}"] * (self.max_frequency_hz < _HIGHEST_HZ)
+        return ", ".join(parts + [f"up to an ISR of {self.max_isr_db:g} dB"] * (self.max_isr_db < MAX_ISR_DB))
 
     def reaches(self, sweep: Sweep) -> bool:
         in_band = (self.min_frequency_hz <= hz <= self.max_frequency_hz for hz in sweep.frequency_hz)

@@ -24,8 +24,7 @@ class Ending(Record):
             return
         if self.drifted and training_owner is None:  # a daemon would go on to its next run
             store.home.alarm.write(drift_alarm(run_id))
-        if run.kind == "sar":
-            store.points.columns(run_id)  # which caches them, so that a large run's page opens at once
+        store.points.columns(run_id)  # which caches them, so that a large run's page opens at once
         judgement = judge(store, run.model_copy(update={"status": self.status}))
         verdict = judgement.verdict if judgement else None
         if self.status == Status.FINISHED:

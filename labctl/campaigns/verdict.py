@@ -6,11 +6,12 @@ import numpy as np
 
 from labctl.campaigns.campaign_file import Limit
 from labctl.campaigns.thresholds import GUARD_SPREADS, thresholds_of
+from labctl.domain.interference import MAX_ISR_DB
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Judgement, LimitResult, RunDetail
 from labctl.domain.states import Status, Verdict
 from labctl.domain.thresholds import Threshold, Thresholds
-from labctl.store.columns import within
+from labctl.store.columns import Columns, within
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
@@ -31,7 +32,8 @@ def judge(store: Store, run: RunDetail) -> Judgement | None:
     if (found := thresholds_of(store, run)) and found.limit:
         results = _against_line(store, run, found)
     elif run.campaign.get("limit") and not run.manual:
-        results = _against_limits(store, run)
+        columns, limits = store.points.columns(run.id), map(Limit.model_validate, run.campaign["limit"])
+        results = [_against_limit(store, run, columns, *numbered) for numbered in enumerate(limits, 1)]
     else:
         return None
     return Judgement(verdict=min((result.verdict for result in results), key=_WORST_FIRST.index), limits=results)
@@ -39,8 +41,7 @@ def judge(store: Store, run: RunDetail) -> Judgement | None:
 
 def _against_line(store: Store, run: RunDetail, found: Thresholds) -> list[LimitResult]:
     """One for each waveform that has a frequency within the line."""
-    results = []
-    autoscaled = np.count_nonzero(store.points.columns(run.id)["autoscaled"])
+    results, rescaling = [], _rescaling(store.points.columns(run.id))
     for name, listed in found.by_waveform().items():
         if not (thresholds := [threshold for threshold in listed if threshold.verdict]):
             continue
@@ -50,7 +51,7 @@ def _against_line(store: Store, run: RunDetail, found: Thresholds) -> list[Limit
         detail = f"{count}; the worst is {format_hz(worst.frequency_hz)}, {worst.summary}, "
         detail += f"against a limit of {worst.limit_db:.1f} dB"
         detail += f" and a margin of {found.required_margin_db:g} dB" * bool(found.required_margin_db)
-        doubt = f"{autoscaled} images look autoscaled" if autoscaled and verdict == Verdict.PASS else None
+        doubt = rescaling[0] if rescaling and verdict == Verdict.PASS else None
         if reason := _unfit(run, found.qf) or doubt:
             verdict, detail = Verdict.INCONCLUSIVE, reason
         points = sum(threshold.points for threshold in thresholds)
@@ -65,22 +66,32 @@ def _rank(threshold: Threshold) -> tuple[int, float]:
     return _WORST_FIRST.index(threshold.verdict), reached_db - (threshold.limit_db or 0)
 
 
-def _against_limits(store: Store, run: RunDetail) -> list[LimitResult]:
-    columns, results = store.points.columns(run.id), []
-    for number, limit in enumerate(map(Limit.model_validate, run.campaign["limit"]), 1):
-        covered = within(columns, limit.points)
-        scored = covered & ~np.isnan(columns["qf"])
-        lowest = np.where(scored, columns["qf"], np.inf).argmin() if scored.any() else None
-        worst = None if lowest is None else store.points.get(run.id, int(columns["index"][lowest]))
-        points = np.count_nonzero(covered)
-        doubts = {
-            "{} of its points have no score": points - np.count_nonzero(scored),
-            "{} of its images look autoscaled": np.count_nonzero(covered & columns["autoscaled"]),
-        }
-        verdict, detail = _decide(run, limit.min_qf, worst, [text.format(n) for text, n in doubts.items() if n])
-        figures = {"points": points, "worst_qf": worst and worst.qf, "worst_point": worst and worst.index}
-        results.append(LimitResult(name=limit.name or f"limit {number}", verdict=verdict, detail=detail, **figures))
-    return results
+def _against_limit(store: Store, run: RunDetail, columns: Columns, number: int, limit: Limit) -> LimitResult:
+    in_band = within(columns, limit.points.model_copy(update={"max_isr_db": None}))
+    covered = in_band & (columns["isr_db"] <= limit.max_isr_db)
+    scored, points = covered & ~np.isnan(columns["qf"]), int(np.count_nonzero(covered))
+    lowest = np.where(scored, columns["qf"], np.inf).argmin() if scored.any() else None
+    worst = None if lowest is None else store.points.get(run.id, int(columns["index"][lowest]))
+    unscored, top_db = points - np.count_nonzero(scored), columns["isr_db"][in_band].max(initial=-MAX_ISR_DB)
+    doubts = [f"{unscored} of its points have no score"] * bool(unscored) + _rescaling(columns)
+    if top_db < limit.max_isr_db < MAX_ISR_DB:
+        doubts.append(f"the sweep stops at an ISR of {top_db:g} dB, short of the limit's {limit.max_isr_db:g} dB")
+    verdict, detail = _decide(run, limit.min_qf, worst, doubts)
+    return LimitResult(
+        name=limit.name or f"limit {number}",
+        scope=limit.scope,
+        verdict=verdict,
+        points=points,
+        worst_qf=worst.qf if worst else None,
+        worst_point=worst.index if worst else None,
+        detail=detail,
+    )
+
+
+def _rescaling(columns: Columns) -> list[str]:
+    """A radar that rescales one image rescales all, whether or not that shows in each."""
+    count = np.count_nonzero(columns["autoscaled"])
+    return [f"{count} of the run's images look autoscaled"] * bool(count)
 
 
 def _decide(run: RunDetail, min_qf: float, worst: StoredPoint | None, doubts: list[str]) -> tuple[Verdict, str]:

@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from labctl.cli import output as out
-from labctl.cli.connection import BenchFile, Sim, bench_choice, connect, connect_without_instruments, require_daemon
+from labctl.cli.connection import (
+    BenchFile,
+    Sim,
+    bench_choice,
+    connect,
+    connect_without_instruments,
+    require_daemon,
+    unsuspendable,
+)
 from labctl.cli.output import Json
 from labctl.domain.errors import ConflictError, InputError, LabctlError
 
@@ -119,7 +127,13 @@ def release(
     with connect() as client:
         client.bench.release(alarm=alarm)
         held = (bench := client.live().bench) and bench.held
-    out.show(as_json, {"held": held}, f"No queued run starts yet, because {held}." if held else "It is ended.")
+    out.show(
+        as_json,
+        {"held": held},
+        f"No queued run starts yet, because {held}."
+        if held
+        else f"The {'alarm' if alarm else 'hold'} is released, so queued runs may start.",
+    )
 
 
 @app.command()
@@ -174,7 +188,7 @@ def _prompt(instruction: str) -> None:
 
 def _follow(client: Client, label: str, work: Callable[[], T]) -> T:
     """Show the progress of a request that lasts. Ctrl-C and SIGTERM end it, on a daemon too."""
-    with ThreadPoolExecutor(1) as pool, out.progress_bar(label) as advance:
+    with unsuspendable(), ThreadPoolExecutor(1) as pool, out.progress_bar(label) as advance:
         result = pool.submit(work)
         try:
             while not wait([result], 0.2).done:

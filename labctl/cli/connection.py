@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -59,10 +60,23 @@ def own_service(home: Home, bench: BenchChoice) -> Iterator[Client]:
         yield client
 
 
+@contextmanager
+def unsuspendable() -> Iterator[None]:
+    """After Ctrl-Z the shell would say "Stopped", with RF still on."""
+    if not hasattr(signal, "SIGTSTP"):
+        yield
+        return
+    before = signal.signal(signal.SIGTSTP, lambda *_: note("Ctrl-Z would not stop the bench. Ctrl-C does."))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTSTP, before)
+
+
 def follow_run(client: Client, run: Run) -> Run:
     """Wait for the run's end. Ctrl-C and SIGTERM end it, on a daemon too."""
     try:
-        with progress_bar(f"Run {run.id}") as advance:
+        with unsuspendable(), progress_bar(f"Run {run.id}") as advance:
             return client.wait(run, lambda run: advance(run.points_done, run.points_total))
     except KeyboardInterrupt:
         note("Cancelling and turning RF off.")

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import json
 import os
 import signal
 import sys
@@ -100,7 +101,8 @@ def main() -> None:
         sys.exit(1)
     except SystemExit as ending:
         if ending.code in _ENDINGS and "--json" in sys.argv:
-            show_failure(_ENDINGS[ending.code])
+            cause = getattr(ending.__context__, "format_message", None)  # the parser's, which it has printed
+            print(json.dumps({"error": cause() if cause else _ENDINGS[ending.code]}))
         raise
     finally:
         gc.freeze()  # spares the interpreter a last walk over all of them

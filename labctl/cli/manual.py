@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from labctl.cli import output as out
-from labctl.cli.connection import BenchFile, Sim, bench_choice, connect
+from labctl.cli.connection import BenchFile, Sim, bench_choice, connect, unsuspendable
 from labctl.cli.output import Json
 from labctl.cli.runs import describe_run
 from labctl.domain.errors import ConflictError, InputError
@@ -45,7 +45,7 @@ def manual(
 ) -> None:
     """Hold one setting with RF on, and nudge, capture and annotate it at a prompt."""
     given = {"signal": signal, "frequency": frequency, "isr_db": isr_db, "bandwidth": bandwidth, "period": period}
-    with connect(choice := bench_choice(sim, bench)) as client:
+    with connect(choice := bench_choice(sim, bench)) as client, unsuspendable():
         run = client.start_manual({name: text for name, text in given.items() if text}, campaign, choice, timeout)
         try:
             _converse(client, run.id)

@@ -43,6 +43,10 @@ def describe_model(model: AnyModel) -> str:
     return f"{text}\n{model.decision}"
 
 
+def _state(model: AnyModel) -> str:
+    return ("pinned" if model.pinned else "active" * model.active) + ", default" * model.default
+
+
 def _errors(errors: Errors) -> str:
     return f"RMSE {errors.rmse:.4f}, MAE {errors.mae:.4f}, ED {errors.ed:.4f}, R2 {_figure(errors.r2)}"
 
@@ -113,19 +117,22 @@ def compare(
 def models(as_json: Json = False) -> None:
     """List models."""
     with connect() as client:
-        found = client.models()
+        found, names = client.models(), {run.id: run.name for run in client.runs()}
     rows = [
         (
             m.model,
             m.kind,
-            "pinned" if m.pinned else "active" * m.active,
+            _state(m),
             "+".join(m.origins),
             *((m.training_points, _figure(m.rmse)) if m.kind == "sar" else (m.sweeps, f"{m.test_error_db:.2f} dB")),
             ",".join(map(str, m.runs)),
+            names.get(m.runs[-1], ""),
         )
         for m in found
     ]
-    out.show(as_json, found, out.columns(("MODEL", "KIND", "STATE", "ORIGIN", "POINTS", "ERROR", "RUNS"), rows))
+    out.show(
+        as_json, found, out.columns(("MODEL", "KIND", "STATE", "ORIGIN", "POINTS", "ERROR", "RUNS", "LATEST RUN"), rows)
+    )
 
 
 @app.command()
@@ -133,8 +140,11 @@ def show(model_id: ModelId, as_json: Json = False) -> None:
     """Print a model's errors; with --json, its whole card."""
     with connect() as client:
         model = client.model(model_id)
-    state = "pinned" if model.pinned else "active" if model.active else "not active"
-    out.show(as_json, model, f"{describe_model(model)}\nIt is now {state}.")
+    out.show(
+        as_json,
+        model,
+        f"{describe_model(model)}\nIts runs are {model.runs}. It is now {_state(model) or 'not active'}.",
+    )
 
 
 @app.command()

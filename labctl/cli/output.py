@@ -51,6 +51,8 @@ def local_time(time: datetime | None) -> str:
 def check_output(path: Path, *suffixes: str) -> None:
     """Before any work is done for it. A name with no suffix will do."""
     output_suffix(path, "", *suffixes)
+    if str(path) == "-":
+        raise InputError("-o: give a file's name, such as /dev/stdout")
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
 

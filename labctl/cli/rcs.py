@@ -140,7 +140,8 @@ def _describe_centres(sweep: Centres) -> str:
     )
     title = ", ".join(filter(None, (f"Sweep {sweep.index}", *angles, sweep.polarization or sweep.trace)))
     rows = [(f"{c.range_m:z.4f}", f"{c.alpha:g}", f"{c.amplitude:.4g}", f"{c.level_db:.1f}") for c in sweep.centres]
-    header = "RANGE (m)", "TYPE", "AMPLITUDE", "LEVEL (dBsm)" if sweep.calibrated else "LEVEL (dB, uncalibrated)"
+    unit = "dBsm" if sweep.calibrated else "dB, uncalibrated"
+    header = "RANGE (m)", "TYPE", "AMPLITUDE", f"MEAN LEVEL ({unit})"
     return (
         f"{title}: {len(rows)} centres, fit error {sweep.fit_error_db:.2f} dB, back-test error "
         f"{sweep.backtest_error_db:.2f} dB. Ranges repeat every {sweep.unambiguous_range_m:.4g} m.\n"

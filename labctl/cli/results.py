@@ -1,6 +1,5 @@
 """Commands that read runs."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,16 +8,21 @@ import typer
 from labctl.cli import output as out
 from labctl.cli.connection import connect
 from labctl.cli.output import Json
-from labctl.cli.runs import RunId
+from labctl.cli.runs import RunId, describe_run
 from labctl.domain.errors import InputError
+from labctl.domain.states import Status
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
 
 
-def runs(as_json: Json = False) -> None:
+def runs(
+    status: Annotated[list[Status] | None, typer.Option(help="Only those in this state.")] = None,
+    last: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the latest.")] = None,
+    as_json: Json = False,
+) -> None:
     """List runs."""
     with connect() as client:
-        found = client.runs()
+        found = client.runs(status or (), last)
     rows = [
         (
             r.id,
@@ -35,10 +39,17 @@ def runs(as_json: Json = False) -> None:
 
 
 def show(run_id: RunId, as_json: Json = False) -> None:
-    """Print a run's state, campaign and provenance."""
+    """Print a run's state and set-up; with --json, its whole campaign and provenance."""
     with connect() as client:
-        detail = client.provenance(run_id)
-    out.show(as_json, detail, json.dumps(detail.model_dump(mode="json"), indent=2))
+        run = client.provenance(run_id)
+    facts = {"Name": run.name, "Origin": run.origin, "Operator": run.operator, "Verdict": run.verdict}
+    facts |= {"Started": out.local_time(run.started_at), "Ended": out.local_time(run.ended_at), "Message": run.message}
+    facts |= {name.capitalize(): str(run.campaign.get(name) or "") for name in ("scene", "planner", "seed")}
+    facts |= {outcome.replace("_", " ").capitalize(): str(count or "") for outcome, count in run.outcomes.items()}
+    for role, found in (run.provenance or {}).get("instruments", {}).items():
+        facts[role.capitalize()] = f"{found['model']}, serial {found['serial']}, firmware {found['firmware']}"
+    first, *rows = [(name, text) for name, text in facts.items() if text] + [("Warning", w) for w in run.warnings]
+    out.show(as_json, run, f"{describe_run(run)}\n{out.columns(first, rows)}")
 
 
 def export(

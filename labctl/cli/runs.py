@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,8 +23,9 @@ from labctl.cli.connection import (
 from labctl.cli.models import describe_model
 from labctl.cli.output import Json
 from labctl.cli.thresholds import describe_thresholds
+from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import InputError
-from labctl.domain.states import Status, Verdict
+from labctl.domain.states import Outcome, Status, Verdict
 
 if TYPE_CHECKING:
     from labctl.client import Client
@@ -33,6 +35,7 @@ RunId = Annotated[int, typer.Argument(metavar="ID", help="The run's id, as `labc
 Priority = Annotated[int, typer.Option(help="From -100 to 100. Higher runs start first.")]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the verdict as JUnit XML.")]
 
+Wait = Annotated[bool, typer.Option(help="With --no-wait, leave it in the daemon's queue.")]
 _EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 3, Verdict.INCONCLUSIVE: 4}
 
 
@@ -43,7 +46,7 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check it, and say what it would take.")] = False,
     scheduled: Annotated[bool, typer.Option("--scheduled", help="Unattended: needs a current calibration.")] = False,
     priority: Priority = 0,
-    wait: Annotated[bool, typer.Option(help="With --no-wait, leave it in the daemon's queue.")] = True,
+    wait: Wait = True,
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
@@ -54,12 +57,22 @@ def run(
             estimate = client.dry_run(campaign, choice, scheduled=scheduled)
         out.show(as_json, estimate, _describe_estimate(estimate))
         return
+    _queue(
+        lambda client: client.submit(campaign, choice, scheduled=scheduled, priority=priority),
+        choice,
+        wait,
+        junit,
+        as_json,
+    )
+
+
+def _queue(start: Callable[[Client], Run], choice: BenchChoice, wait: bool, junit: Path | None, as_json: bool) -> None:
     if junit and not wait:
         raise InputError("--junit needs the run's end; leave out --no-wait, or use `labctl verdict` later")
     if junit:
         out.check_output(junit, ".xml")
     with connect(choice) if wait else require_daemon() as client:
-        queued = client.submit(campaign, choice, scheduled=scheduled, priority=priority)
+        queued = start(client)
         if wait:
             see_through(client, queued, as_json, junit)
         else:
@@ -84,12 +97,13 @@ def resume(
     sim: Sim = False,
     bench: BenchFile = None,
     skip: Annotated[list[int] | None, typer.Option(metavar="INDEX", help="A point to leave untested.")] = None,
+    wait: Wait = True,
     junit: Junit = None,
     as_json: Json = False,
 ) -> None:
     """Continue a run at its first missing point, and wait for it."""
-    with connect(choice := bench_choice(sim, bench)) as client:
-        see_through(client, client.resume(run_id, choice, skip or ()), as_json, junit)
+    choice = bench_choice(sim, bench)
+    _queue(lambda client: client.resume(run_id, choice, skip or ()), choice, wait, junit, as_json)
 
 
 def see_through(client: Client, started: Run, as_json: bool, junit: Path | None = None) -> None:
@@ -104,6 +118,8 @@ def see_through(client: Client, started: Run, as_json: bool, junit: Path | None 
         model = (training := follow_training(client, ended.training)).model
         if started.status.active:  # or else it was imported before, and this would be old news
             out.note(describe_model(client.model(model)) if model else f"No model was trained: {training.message}.")
+    if lost := client.provenance(ended.id).outcomes[Outcome.NO_IMAGE]:
+        out.note(f"warning: the radar gave no image at {lost} of the points, which count as a Qf of 0")
     for warning in ended.warnings:
         out.note(f"warning: {warning}")
     if ended.status in (Status.FAILED, Status.INTERRUPTED):

@@ -31,7 +31,7 @@ from labctl.domain.records import (
     SavedCampaign,
     Training,
 )
-from labctl.domain.requests import ManualCommand, Rescoring, TableUpload
+from labctl.domain.requests import MAX_ID, ManualCommand, Rescoring, TableUpload
 from labctl.domain.thresholds import Thresholds
 from labctl.home import Home
 
@@ -141,12 +141,14 @@ class Client(ModelCalls):
     def run(self, run_id: int) -> Run:
         return Run(**self._http.get(f"/runs/{run_id}"))
 
-    def runs(self) -> list[Run]:
+    def runs(self, statuses: Sequence[str] = (), last: int | None = None) -> list[Run]:
         """Oldest first."""
         runs: list[Run] = []
-        while page := self._http.get("/runs", **{"before": runs[-1].id} if runs else {}):
+        while len(runs) < (last or MAX_ID) and (
+            page := self._http.get("/runs", status=list(statuses), before=runs[-1].id if runs else MAX_ID)
+        ):
             runs += [Run(**fields) for fields in page]
-        return runs[::-1]
+        return runs[:last][::-1]
 
     def live(self) -> Live:
         return Live(**self._http.get("/live"))

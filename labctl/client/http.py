@@ -16,6 +16,7 @@ from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoun
 T = TypeVar("T")
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+_API = "/api/v1"
 _RETRY_AFTER_S = 0.5
 _ERRORS = {404: NotFoundError, 409: ConflictError, 413: InputError, 422: InputError}
 
@@ -27,7 +28,7 @@ class Http:
         if not (token.isascii() and token.isprintable()):
             raise InputError("the token holds characters that no token has; copy it again")
         self._http = httpx.Client(
-            base_url=f"{url.rstrip('/')}/api/v1",
+            base_url=f"{url.partition('#')[0].rstrip('/').removesuffix(_API)}{_API}",
             headers={"Authorization": f"Bearer {token}"},
             # Loading the certificates is slow, and plain HTTP has no use for them.
             verify=url.lower().startswith("https") and ssl.create_default_context(cafile=authority),

@@ -27,7 +27,7 @@ def on_cores(work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
             break
     else:
         return
-    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start) as pool:
         started = [pool.submit(callable, work) for _ in range(count)]  # which imports its module there
         for item in remaining:
             yield work(item)
@@ -37,7 +37,11 @@ def on_cores(work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
             yield future.result()
 
 
-def _end_with_parent() -> None:
+def _start() -> None:
+    """It yields to a sweep, and ends with its parent."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

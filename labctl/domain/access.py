@@ -1,12 +1,15 @@
 """Who may do what."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from labctl.domain.documents import Document
 from labctl.domain.records import Record
+
+_NAME = r"^\w[\w.@-]*$"
 
 
 class Role(StrEnum):
@@ -26,8 +29,15 @@ class Caller(Record):
 
 
 class TokenRequest(Document):
-    name: str = Field(pattern=r"^\w[\w.@-]*$", max_length=64)
+    name: str = Field(max_length=64, json_schema_extra={"pattern": _NAME})
     role: Role
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not re.fullmatch(_NAME, name):
+            raise ValueError("use letters, digits and . @ - _ with no spaces, as in night-shift")
+        return name
 
 
 class Token(Record):

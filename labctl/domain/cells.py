@@ -30,8 +30,8 @@ class Reading:
 
 
 def readings(content: str | bytes, source: str, sheet: str | None = None) -> list[Reading]:
-    if source.lower().endswith((".xls", ".ods", ".xlsb", ".numbers")):
-        raise InputError(f"{source}: this kind of workbook cannot be read; save it as XLSX or CSV")
+    if source.lower().endswith((".xls", ".ods", ".xlsb", ".numbers", ".parquet", ".mat")):
+        raise InputError(f"{source}: this kind of table cannot be read; save it as XLSX or CSV")
     if isinstance(content, bytes) and source.lower().endswith((".xlsx", ".xlsm")):
         sheets = _sheets(content, source)
         if sheet is not None and sheet not in sheets:

@@ -12,13 +12,20 @@ from labctl.domain.errors import InputError
 MAX_DOCUMENT_BYTES = 16 * 2**20
 _PROBLEMS_SHOWN = 8
 _PLAIN_WORDS = {
-    "extra_forbidden": "no such field; check its spelling",
+    "extra_forbidden": "no such field; check its spelling, and in a file that it stands under the right heading",
     "string_pattern_mismatch": "holds characters that it may not",
     "missing": "this field is required",
+    "model_attributes_type": "must be a JSON object, sent with the header Content-Type: application/json",
+    "datetime_from_date_parsing": 'must be a date and a time, such as "2027-03-01 22:00"',
     "model_type": "must be a table",
     "tuple_type": "must be a list; a list of tables is written with double brackets, as in [[sweep]]",
 }
 
+
+_QUOTES = 'Text and quantities need straight quotes, as in "9 GHz"'
+_BACKSLASHES = "Put a Windows path in single quotes"
+_TOML_HINTS = dict.fromkeys(["Expected newline", "Invalid value", "Unclosed"], _QUOTES)
+_TOML_HINTS |= dict.fromkeys(["hex value", "Unescaped"], _BACKSLASHES)
 
 MAX_NAME_CHARACTERS = 200
 # One line of printable text.
@@ -62,7 +69,8 @@ def decode_text(content: bytes, source: str) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{source}: is not UTF-8 text; save it with the UTF-8 encoding") from None
+        in_excel = ', which Excel calls "CSV UTF-8"' * source.lower().endswith((".csv", ".txt"))
+        raise InputError(f"{source}: is not UTF-8 text; save it with the UTF-8 encoding{in_excel}") from None
 
 
 def read_text(path: Path, source: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
@@ -82,4 +90,5 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{source}: is not valid TOML: {error}") from None
+        hint = next((f". {hint}" for cause, hint in _TOML_HINTS.items() if cause in str(error)), "")
+        raise InputError(f"{source}: is not valid TOML: {error}{hint}") from None

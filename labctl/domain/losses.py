@@ -1,7 +1,7 @@
 """Loss against frequency, of a path or of one attenuator section."""
 
 import itertools
-from datetime import datetime
+from datetime import UTC, date, datetime
 
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Record
@@ -15,9 +15,18 @@ def rising_losses(rows: list[tuple[float, float]]) -> list[tuple[float, float]]:
     for (frequency_hz, _), (next_hz, _) in itertools.pairwise(rows):
         if frequency_hz == next_hz:
             raise ValueError(f"{format_hz(frequency_hz)} is listed twice")
+    if bare := [frequency_hz for frequency_hz, _ in rows if 0 < frequency_hz < 1e3]:
+        raise ValueError(f'{format_hz(bare[0])} is no radio frequency; give its unit, as in "8.5 GHz"')
     if any(loss_db < 0 for _, loss_db in rows):
         raise ValueError("a loss is a positive number of dB; if these are S21 values, change their sign")
     return rows
+
+
+def not_to_come(day: date) -> date:
+    """It would never expire. A day's grace allows for time zones. Raises ValueError."""
+    if (day - datetime.now(UTC).date()).days > 1:
+        raise ValueError(f"{day} is in the future")
+    return day
 
 
 class LossTable(Record):

@@ -48,6 +48,7 @@ class Standing(Record):
     created_at: datetime
     active: bool
     pinned: bool
+    default: bool  # it is used where no model is named
     replaced: int | None  # the model that was active before it
     decision: str  # why it did or did not become active
 

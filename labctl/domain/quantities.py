@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 LIGHT_M_S = 299_792_458.0
 
@@ -76,13 +76,33 @@ LEVEL = Dimension("-50 dBm", {"dBm": 0})
 RATIO = Dimension("10 dB", {"dB": 0}, understood=True)
 SHARE = Dimension("0.8", {"%": -2}, understood=True)
 
+
+def _radio(frequency_hz: float) -> float:
+    """A bare 8.5 or 8500 was meant in GHz or MHz, and as the end of a range it would pass unnoticed."""
+    if frequency_hz and frequency_hz < 1e5:
+        raise ValueError(f'{format_hz(frequency_hz)} is no radar\'s frequency; give its unit, as in "8.5 GHz"')
+    return frequency_hz
+
+
 Hertz = Annotated[float, FREQUENCY.validator]
+RadarHertz = Annotated[Hertz, AfterValidator(_radio)]
 SamplesPerSecond = Annotated[float, SAMPLE_RATE.validator]
 Seconds = Annotated[float, TIME.validator]
 Metres = Annotated[float, LENGTH.validator]
 MetresPerSecond = Annotated[float, SPEED.validator]
 Dbm = Annotated[float, LEVEL.validator]
 Decibels = Annotated[float, RATIO.validator]
+
+
+def seconds_within(least_s: float, most_s: float) -> AfterValidator:
+    """For a field in which a bare number may have been meant in milliseconds."""
+
+    def check(time_s: float) -> float:
+        if not least_s <= time_s <= most_s:
+            raise ValueError(f'{time_s:g} s is not within {least_s:g} to {most_s:g} s; give its unit, as in "70 ms"')
+        return time_s
+
+    return AfterValidator(check)
 
 
 def format_hz(frequency_hz: float) -> str:

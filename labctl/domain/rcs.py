@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from labctl.domain.documents import Document, Name
-from labctl.domain.quantities import FREQUENCY, Dbm, Decibels, Dimension, Hertz, Metres
+from labctl.domain.quantities import FREQUENCY, Dbm, Decibels, Dimension, Hertz, Metres, RadarHertz
 
 ANGLE = Dimension("30 deg", {"deg": 0, "degrees": 0, "\N{DEGREE SIGN}": 0}, understood=True)
 MAX_SWEEPS, MAX_SAMPLES = 100_000, 20_000_000  # of a file, and of a run
@@ -101,7 +101,7 @@ class Sphere(Document):
 
 
 class Processing(Document):
-    band_hz: Annotated[tuple[Hertz, Hertz], BeforeValidator(_split), AfterValidator(_rising)] | None = Field(
+    band_hz: Annotated[tuple[RadarHertz, RadarHertz], BeforeValidator(_split), AfterValidator(_rising)] | None = Field(
         None, alias="band", description='The frequencies to keep, as in ["2 GHz", "6 GHz"] or "2GHz:6GHz"'
     )
     gate_m: Annotated[tuple[Metres, Metres], BeforeValidator(_split), AfterValidator(_rising)] | None = Field(

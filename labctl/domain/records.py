@@ -207,6 +207,7 @@ class Live(Record):
 
 class LimitResult(Record):
     name: str
+    scope: str = ""  # what a [[limit]] asks, in words
     verdict: Verdict
     points: int
     worst_qf: float | None

@@ -3,10 +3,11 @@
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
+from labctl.domain.losses import not_to_come
 from labctl.domain.quantities import Decibels, Hertz, Seconds
 from labctl.domain.states import Outcome
 
@@ -144,7 +145,7 @@ class LossImport(BenchClaim):
     table: str = Field(description="interference, echo, or an attenuator section")
     upload: str
     source: Name = Field(description="The file's name, whose suffix tells Touchstone from CSV")
-    measured_on: date
+    measured_on: Annotated[date, AfterValidator(not_to_come)]
     trace: str | None = Field(None, pattern="^[Ss][1-9][1-9]$", description="By default, S21")
     larger: bool = Field(False, description="Accept a loss well above the one in force, which raises the levels")
 

@@ -12,6 +12,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.quantities import Dimension
 
 MAX_ROWS, MAX_COLUMNS = 500_000, 500
+SETTING_DIGITS = 12  # which tell apart frequencies that are 1 Hz from each other
 _TITLE_ROWS = 50
 _SPELLINGS = str.maketrans("\N{GREEK SMALL LETTER MU}\N{INCREMENT}", "u\N{GREEK SMALL LETTER DELTA}")
 _BRACKETED = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
@@ -86,7 +87,12 @@ def read_table(
         if reading.sheet not in found and (start := _header(reading.rows(None), fields, enough, layout.columns)):
             found[reading.sheet] = reading, start
     if not found:
-        raise InputError(f"{source}: has no header row with {wanted}, split by commas, semicolons, tabs or spaces")
+        tops = (itertools.islice(each.rows(None), _TITLE_ROWS) for each in readings(content, source, layout.sheet))
+        nearest = max((_columns(cells, fields) for top in tops for _, cells in top), key=len, default=[])
+        known = f"; the nearest row has only {', '.join(column.heading for column in nearest[:9])}" * bool(nearest)
+        raise InputError(
+            f"{source}: has no header row with {wanted}, split by commas, semicolons, tabs or spaces{known}"
+        )
     if len(found) > 1:
         raise InputError(f"{source}: the sheets {' and '.join(found)} each hold a table; choose one with --sheet")
     [(reading, (line, header, columns))] = found.values()
@@ -175,6 +181,11 @@ def _body(rows: Rows, header: list[str], source: str, spaced: bool) -> Iterator[
         if any(cells[len(header) :]):
             raise InputError(f"{name}: has more cells than the header; a decimal comma needs quotes")
         yield name, (cells + [""] * len(header))[: len(header)]
+
+
+def as_saved(values: Iterable[object], digits: int = 8) -> str:
+    """Equal for rows that differ only in the last digits, which a spreadsheet does not keep."""
+    return "\t".join(f"{value:.{digits}g}" if isinstance(value, int | float) else str(value) for value in values)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

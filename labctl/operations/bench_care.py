@@ -51,8 +51,6 @@ def import_losses(store: Store, bench: BenchFile, address: str, request: LossImp
     if name not in (*PATHS, *sections_db):
         raise InputError(f"table: {request.table!r} is not one of {', '.join([*PATHS, *sections_db])}")
     measured_at = datetime.combine(request.measured_on, time(), UTC)
-    if (measured_at - datetime.now(UTC)).days > 0:
-        raise InputError(f"measured_on: {request.measured_on} is in the future")
     rows = read_losses(upload_path(store, request.upload), request.source, request.trace)
     if name in sections_db:
         try:

@@ -35,8 +35,7 @@ def _train(store: Store, training_id: int) -> None:
 def _import(store: Store, run_id: int, owner: str) -> None:
     run = store.runs.detail(run_id)
     importlib.import_module(f"labctl.operations.imports.{run.campaign['import']}").commit(store, run)
-    if run.kind == "sar":
-        store.points.columns(run_id)  # which caches them, so that a large run's page opens at once
+    store.points.columns(run_id)  # which caches them, so that a large run's page opens at once
     store.runs.finish(run_id, owner, wants_training(store, run), owner)
 
 

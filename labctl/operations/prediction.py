@@ -19,6 +19,7 @@ from labctl.predict.predictor import Predictor
 from labctl.store.store import Store
 
 _FAMILIAR_BANDWIDTH_RATIO = 1.25
+_PREFIX = "prediction_"  # before an added column whose name the table uses for one of its own
 _ADDED_COLUMNS = ("qf_predicted", "qf_low", "qf_high", "extrapolated", "model", "model_origin", "scoring_profile")
 
 
@@ -87,13 +88,17 @@ def predict_table(store: Store, model_id: int | None, content: bytes, source: st
     table, (model, artefact) = read_signal_table(content, source), store.models.get(model_id)
     predictions, values = _predict(store, model, artefact, table.queries, table.line_names)
     named = [f"feature:{name}" for name in model.features] * features
-    kept = [k for k, heading in enumerate(table.header) if heading not in (*_ADDED_COLUMNS, *named)]
+    earlier = [*table.header, _ADDED_COLUMNS[0]].index(_ADDED_COLUMNS[0])
+    ours = {prefix + heading for heading in (*_ADDED_COLUMNS, *named) for prefix in ("", _PREFIX)}
+    kept = [k for k, heading in enumerate(table.header) if k < earlier or heading not in ours]
+    header = [table.header[k] for k in kept]
+    header += [_PREFIX * (heading in header) + heading for heading in (*_ADDED_COLUMNS, *named)]
     rows = [
         [*(row[k] for k in kept), *(getattr(prediction, column) for column in _ADDED_COLUMNS), *more]
         for row, prediction, more in zip(table.rows, predictions, values[:, : len(named)].tolist(), strict=True)
     ]
     return PredictedTable(
-        csv=csv_text([[*(table.header[k] for k in kept), *_ADDED_COLUMNS, *named], *rows]),
+        csv=csv_text([header, *rows]),
         rows=len(rows),
         extrapolated_rows=sum(prediction.extrapolated for prediction in predictions),
         model=model.model,

@@ -13,8 +13,8 @@ from labctl.campaigns.titles import waveform_title
 from labctl.domain.errors import NotFoundError
 from labctl.domain.qf_map import Cells, MapRequest, QfMap
 from labctl.domain.quantities import format_hz
-from labctl.operations.waveforms import Numbers, distinct, sharing_frequencies, waveforms_of
-from labctl.store.columns import Columns, joined
+from labctl.operations.waveforms import sharing_frequencies, waveforms_of
+from labctl.store.columns import Columns, Numbers, distinct, joined
 from labctl.store.store import Store
 
 _MOST_CELLS, _MOST_ROWS, _NEAR_COLUMNS = 6000, 60, 40

@@ -20,6 +20,13 @@ _ALL = PointFilter()
 
 def sar_points(store: Store, run_id: int, wanted: PointFilter = _ALL, page_size: int = 2000) -> Iterator[SarPoint]:
     run, paper = store.runs.get(run_id, "sar"), None
+    if wanted.signal:
+        from labctl.sar.signals import signal_named  # SciPy is slow to import
+
+        try:
+            wanted = wanted.model_copy(update={"signal": signal_named(wanted.signal).name})
+        except ValueError as error:
+            raise InputError(f"signal: {error}") from None
     if wanted.profile == PAPER:
         if wanted.min_qf is not None or wanted.max_qf is not None:
             raise InputError("profile: to filter by the paper's Qf, rescore the run under a name first")

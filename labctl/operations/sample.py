@@ -1,7 +1,7 @@
 """The scored points of some runs, as the predictor takes them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.records import RunDetail
 from labctl.domain.states import Origin
+from labctl.domain.tables import SETTING_DIGITS, as_saved
 from labctl.operations.rescoring import PAPER, paper_profile, qf_under
 from labctl.operations.signal_queries import RadarBand
 from labctl.operations.training_data import radar_of
@@ -17,6 +18,8 @@ from labctl.predict.features import Band, Inputs, Table, Values, likely_bandwidt
 from labctl.sar.signals import SIGNALS
 from labctl.store.points import Score, StoredPoint
 from labctl.store.store import Store
+
+_CORRECTED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,23 @@ class Sample:
 def _scored(
     store: Store, runs: Sequence[RunDetail], profile: str | None, whole: bool
 ) -> Iterator[tuple[StoredPoint, Score]]:
-    """A table that has grown since it was last imported repeats the earlier rows, which count once."""
-    imported = set()
-    for run in runs:
-        for point, score in store.points.scored(run.id, profile):
-            if run.origin == Origin.IMPORTED and not whole:
-                if (row := (run.context, *point.setting.values(), score.value)) in imported:
-                    continue
-                imported.add(row)
-            yield point, score
+    scored = [(run, list(store.points.scored(run.id, profile))) for run in runs]
+    later: dict[str | None, list[dict[str, str]]] = defaultdict(list)
+    for run, points in reversed(scored) if not whole else ():
+        if run.origin == Origin.IMPORTED:
+            places = [as_saved(point.setting.values(), SETTING_DIGITS) for point, _ in points]
+            rows = {place: as_saved([score.value]) for place, (_, score) in zip(places, points, strict=True)}
+            repeated = {place for other in later[run.context] for place in _replaced(rows, other)}
+            points[:] = [pair for pair, place in zip(points, places, strict=True) if place not in repeated]
+            later[run.context].append(rows)
+    return (pair for _, points in scored for pair in points)
+
+
+def _replaced(rows: dict[str, str], later: dict[str, str]) -> Set[str]:
+    """A table that has grown or been corrected repeats most of its earlier rows, and a new measurement few."""
+    shared = rows.keys() & later.keys()
+    same = {place for place in shared if rows[place] == later[place]}
+    return shared if len(same) >= _CORRECTED_SHARE * len(shared) else same
 
 
 def _table(band: Band, settings: list[dict[str, Any]]) -> Table:

@@ -13,13 +13,14 @@ from labctl.scoring.metrics import PSNR_CAP_DB
 # The short names are the SAR paper's.
 _FIELDS: Fields = {
     "(?:signal|interference|jamming)+(?:type)?|type|i": ("signal", None),
-    "isr|jsr": ("isr_db", RATIO),
+    "isr|jsr|js": ("isr_db", RATIO),
     "(?:cent(?:re|er))?(?:frequency|freq)": ("frequency_hz", FREQUENCY),
     "bandwidth|bw": ("bandwidth_hz", FREQUENCY),
     "deltaf|δf|(?:frequency)?offset": ("delta_f_hz", FREQUENCY),
     "overlap|deltab|δb": ("overlap_hz", FREQUENCY),
     "(?:sweep|chirp|lfm)?period|sweeptime": ("period_s", TIME),
 }
+_NEEDED = {"signal", "isr_db"}
 _CHECKED_BY = {"delta_f_hz": "frequency_hz", "overlap_hz": "bandwidth_hz"}
 _EMPTY = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 
@@ -42,7 +43,7 @@ def read_signal_table(
     max_rows: int = MAX_ROWS,
 ) -> SignalTable:
     fields, wanted = {**_FIELDS, **(further or {})}, "the columns signal and isr_db (or the option --columns)"
-    found = read_table(content, source, fields, {"signal", "isr_db"}.issubset, wanted, layout or Layout(), max_rows)
+    found = read_table(content, source, fields, _NEEDED.issubset, wanted, layout or Layout(), max_rows)
     read = {column.position for column in found.columns}
     table = SignalTable(found.header, [], [], [], [h for k, h in enumerate(found.header) if h and k not in read], {})
     columns = [column for column in found.columns if column.field in Query.model_fields]
@@ -52,6 +53,8 @@ def read_signal_table(
         table.rows.append(cells)
         table.line_names.append(name)
         given = {column.field: value for column in columns if (value := _value(column, cells, name)) is not None}
+        if empty := [column.heading for column in columns if column.field in _NEEDED and column.field not in given]:
+            raise InputError(f"{name}: {empty[0]}: is empty; give it in every row, with no merged cells")
         table.queries.append(Query.parse(given, name))
         for column in others:
             table.further[column.field].append(

@@ -12,6 +12,7 @@ from labctl.domain.quantities import (
     Hertz,
     Metres,
     MetresPerSecond,
+    RadarHertz,
     SamplesPerSecond,
     Seconds,
     format_hz,
@@ -31,7 +32,7 @@ class Receiver(Document):
 
 
 class RadarProfile(Document):
-    carrier_hz: Hertz = Field(9e9, alias="carrier", ge=1e6, le=1e12)
+    carrier_hz: RadarHertz = Field(9e9, alias="carrier", ge=1e6, le=1e12)
     bandwidth_hz: Hertz = Field(300e6, alias="bandwidth", ge=1e3)
     pulse_width_s: Seconds = Field(20e-6, alias="pulse_width", ge=1e-9)
     chirp: Literal["up", "down"] = "up"
@@ -42,7 +43,7 @@ class RadarProfile(Document):
     range_m: Metres | None = Field(None, alias="range", gt=0, le=1e8)
     first_sample_delay_s: Seconds | None = Field(None, alias="first_sample_delay", gt=0, le=1)
     antenna_length_m: Metres | None = Field(None, alias="antenna_length", ge=1e-3)
-    stated_working_band_hz: tuple[Hertz, Hertz] | None = Field(None, alias="working_band")
+    stated_working_band_hz: tuple[RadarHertz, RadarHertz] | None = Field(None, alias="working_band")
     image_rows: int = Field(500, ge=16, le=4096)
     image_columns: int = Field(500, ge=16, le=4096)
     receiver: Receiver = Receiver()

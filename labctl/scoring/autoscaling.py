@@ -9,6 +9,7 @@ _SAMPLED_PIXELS = 20_000
 _BRIGHT_SHARE = 0.02
 _DIMMED = 0.85
 _SAME_LEVEL = 0.02
+_FULL_SCALES = (1, 2**15 - 1, 2**16 - 1)
 
 
 def is_autoscaled(reference: NDArray[Any], image: NDArray[Any]) -> bool:
@@ -16,6 +17,8 @@ def is_autoscaled(reference: NDArray[Any], image: NDArray[Any]) -> bool:
 
     In a rescaled image they do, although its peak, its bright end or its mean is just the reference's.
     """
+    if _peak_at_full_scale(reference) and _peak_at_full_scale(image) and not np.array_equal(reference, image):
+        return True
     stride = max(1, round((reference.size / _SAMPLED_PIXELS) ** 0.5))
     x, y = (pixels[::stride, ::stride].astype(float).ravel() for pixels in (reference, image))
     bright = x >= np.quantile(x, 1 - _BRIGHT_SHARE)
@@ -26,6 +29,12 @@ def is_autoscaled(reference: NDArray[Any], image: NDArray[Any]) -> bool:
     if at_peak_y > at_peak_x + 4 * np.sqrt(at_peak_x) + 3:
         return False
     return bool(np.isclose(_levels(reference, x), _levels(image, y), rtol=_SAME_LEVEL, atol=0).any())
+
+
+def _peak_at_full_scale(pixels: NDArray[Any]) -> bool:
+    """Saturation would put more than one pixel there."""
+    peak = pixels.max()
+    return any(abs(peak / scale - 1) < 1e-6 for scale in _FULL_SCALES) and np.count_nonzero(pixels == peak) == 1
 
 
 def _levels(whole: NDArray[Any], sample: NDArray[Any]) -> list[float]:

@@ -1,10 +1,10 @@
-"""A SAR run's points as one array, for whatever has to look at all of them: filters, verdicts, maps and reports.
+"""A run's points as one array, for whatever has to look at all of them: filters, verdicts, maps and reports.
 
 The array is cached, so that only the points that have been added since are read from the database.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,26 @@ from labctl.domain.states import Status
 from labctl.store.cache import ArrayCache, cache_key
 from labctl.store.tables import points, runs, scores
 
-_SETTING = ("frequency_hz", "bandwidth_hz", "period_s", "delta_f_hz", "overlap_hz", "isr_db")
-# A missing Qf or bandwidth is NaN.
-COLUMNS = np.dtype(
-    [(name, float) for name in ("qf", *_SETTING)]
-    + [("signal", "S16"), ("outcome", "S12"), ("index", np.int32), ("autoscaled", bool), ("shifted", bool)],
-)
+
+def _layout(numbers: str, texts: str, flags: str) -> np.dtype[np.void]:
+    """The first number is the score. One that is missing is NaN, and a text keeps its first 16 characters."""
+    kinds = {numbers: "f8", texts: "S16", flags: "?", "index": "i4"}
+    return np.dtype([(name, kind) for names, kind in kinds.items() for name in names.split()])
+
+
+_LAYOUTS = {
+    "sar": _layout(
+        "qf frequency_hz bandwidth_hz period_s delta_f_hz overlap_hz isr_db", "signal outcome", "autoscaled shifted"
+    ),
+    "rcs": _layout("mean_db start_hz stop_hz theta_deg phi_deg", "along polarization artefact", "calibrated fitted"),
+}
+_OBSERVED: dict[str, Callable[[dict[str, Any]], object]] = {
+    "autoscaled": lambda seen: seen.get("autoscaled"),
+    "shifted": lambda seen: seen.get("shift_rows") or seen.get("shift_columns"),
+    "fitted": lambda seen: "problem" not in seen,
+}
 Columns = NDArray[np.void]
+Numbers = NDArray[np.intp]
 
 _ROWS_AT_ONCE = 10_000
 _WORTH_CACHING = 500  # fewer points are read in a few milliseconds
@@ -31,15 +44,15 @@ _WORTH_CACHING = 500  # fewer points are read in a few milliseconds
 
 def read_columns(engine: Engine, cache: ArrayCache, run_id: int, profile: str | None) -> Columns:
     with engine.connect() as connection:
-        about = select(runs.c.created_at, runs.c.revision, runs.c.scoring_profile, runs.c.status)
+        about = select(runs.c.created_at, runs.c.revision, runs.c.scoring_profile, runs.c.status, runs.c.kind)
         run = connection.execute(about.where(runs.c.id == run_id)).one()
-        profile = profile or run.scoring_profile
+        profile, layout = profile or run.scoring_profile, _LAYOUTS[run.kind]
         key = f"points-{cache_key(str(run_id), run.created_at.isoformat(), str(run.revision), profile)}"
-        cached = cache.find(key, COLUMNS)
+        cached = cache.find(key, layout)
         # The last cached point is read again, in case the database has been put back to an earlier copy.
-        fresh = joined(_pages(connection, run_id, profile, len(cached) - 1))
+        fresh = _read(connection, run_id, profile, layout, len(cached) - 1)
         if len(cached) and fresh[:1].tobytes() != cached[-1:].tobytes():
-            cached, fresh = cached[:0], joined(_pages(connection, run_id, profile, 0))
+            cached, fresh = cached[:0], _read(connection, run_id, profile, layout, 0)
     if len(cached) and len(fresh) == 1:
         return cached
     whole = joined([cached[:-1], fresh])
@@ -47,13 +60,26 @@ def read_columns(engine: Engine, cache: ArrayCache, run_id: int, profile: str | 
     settled = np.count_nonzero(whole["index"] == np.arange(len(whole)))
     if settled - len(cached) > (0 if len(cached) and not Status(run.status).active else _WORTH_CACHING):
         with contextlib.suppress(OSError):
-            cache.put(key, COLUMNS, [whole[:settled]])
+            cache.put(key, layout, [whole[:settled]])
     return whole
 
 
-def joined(parts: Iterable[Columns]) -> Columns:
+def joined(parts: Sequence[Columns]) -> Columns:
     """As plain bytes, which NumPy copies several times faster than fields."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(COLUMNS)
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def distinct(keys: Sequence[NDArray[Any]]) -> tuple[Numbers, Numbers]:
+    """Where each combination of the keys first comes, in order, and which of those each row has."""
+    # A sweep holds most of its settings for many points at a time, so only the rows at which one changes are sorted.
+    changes = np.ones(len(keys[0]), bool)
+    changes[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    starts, combined = np.flatnonzero(changes), np.zeros(changes.sum(), np.intp)
+    for key in keys:
+        values, ranks = np.unique(key[starts], return_inverse=True)
+        _, firsts, combined = np.unique(combined * len(values) + ranks, return_index=True, return_inverse=True)
+    numbers = np.argsort(np.argsort(firsts))[combined]
+    return starts[np.sort(firsts)], np.repeat(numbers, np.diff(starts, append=len(changes)))
 
 
 def within(columns: Columns, wanted: PointFilter) -> NDArray[np.bool_]:
@@ -69,27 +95,28 @@ def within(columns: Columns, wanted: PointFilter) -> NDArray[np.bool_]:
     return chosen
 
 
-def _pages(connection: Connection, run_id: int, profile: str, first: int) -> Iterator[Columns]:
-    index = points.c["index"]
+def _read(connection: Connection, run_id: int, profile: str, layout: np.dtype[np.void], first: int) -> Columns:
+    index, pages = points.c["index"], [np.zeros(0, layout)]
     with_score = points.outerjoin(scores, and_(scores.c.point_id == points.c.id, scores.c.profile == profile))
     # One parse of a whole page is several times quicker than one for each row.
     texts = cast(points.c.setting, Text), cast(points.c.observed, Text)
-    wanted = select(index, points.c.outcome, scores.c.value, *texts).select_from(with_score)
+    wanted = select(index, points.c.outcome, points.c.artefact, scores.c.value, *texts).select_from(with_score)
     wanted = wanted.where(points.c.run_id == run_id).order_by(index).limit(_ROWS_AT_ONCE)
-    while True:
-        rows = connection.execute(wanted.where(index >= first)).all()
-        yield _array(*zip(*rows, strict=True)) if rows else np.zeros(0, COLUMNS)
+    while rows := connection.execute(wanted.where(index >= first)).all():
+        pages.append(_array(layout, rows))
         if len(rows) < _ROWS_AT_ONCE:
-            return
+            break
         first = rows[-1][0] + 1
+    return joined(pages)
 
 
-def _array(*columns: tuple[Any, ...]) -> Columns:
-    page = np.zeros(len(columns[0]), COLUMNS)
-    page["index"], page["outcome"], page["qf"] = columns[:3]
-    settings, observed = (from_json(f"[{','.join(texts)}]") for texts in columns[3:])
-    for name in ("signal", *_SETTING):
-        page[name] = [setting.get(name) for setting in settings]
-    page["autoscaled"] = [bool(seen.get("autoscaled")) for seen in observed]
-    page["shifted"] = [bool(seen.get("shift_rows") or seen.get("shift_columns")) for seen in observed]
+def _array(layout: np.dtype[np.void], rows: Sequence[Sequence[Any]]) -> Columns:
+    page, names, (*plain, settings, observed) = np.zeros(len(rows), layout), layout.names or (), zip(*rows, strict=True)
+    own = dict(zip(("index", "outcome", "artefact", names[0]), plain, strict=True))
+    settings, observed = (from_json(f"[{','.join(texts)}]") for texts in (settings, observed))
+    for name in names:
+        if name in _OBSERVED:
+            page[name] = [bool(_OBSERVED[name](seen)) for seen in observed]
+        else:
+            page[name] = own.get(name) or [setting.get(name) for setting in settings]
     return page

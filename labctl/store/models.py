@@ -16,7 +16,15 @@ Kind = TypeVar("Kind", Model, NetworkModel)
 
 _KINDS: dict[str, type[Model] | type[NetworkModel]] = {"sar": Model, "rcs": NetworkModel}
 _GOLDEN = 2654435769  # 2**32 over the golden ratio
-_USABLE = select(models).where(models.c.kind.in_(_KINDS))
+_rivals = models.alias()
+_DEFAULT = (  # of a kind: the active one that was chosen last, though a pinned one comes before any other
+    select(_rivals.c.id)
+    .where(_rivals.c.active, _rivals.c.kind == models.c.kind)
+    .order_by(_rivals.c.pinned.desc(), _rivals.c.chosen_at.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_USABLE = select(models, (models.c.id == _DEFAULT).label("default")).where(models.c.kind.in_(_KINDS))
 
 
 @dataclass(frozen=True)
@@ -110,11 +118,11 @@ class Models:
         return self._of_kind(model_id, NetworkModel)
 
     def _of_kind(self, model_id: int | None, kind: type[Kind]) -> tuple[Kind, str]:
-        """With no id, the active one that was chosen last; a pinned one comes before any other."""
+        """With no id, the default."""
         name = kind.model_fields["kind"].default
-        wanted = select(models.c.id).where(models.c.active, models.c.kind == name)
+        wanted = select(models.c.id).where(models.c.id == _DEFAULT, models.c.kind == name)
         with self._engine.connect() as connection:
-            model_id = model_id or connection.scalar(wanted.order_by(models.c.pinned.desc(), models.c.chosen_at.desc()))
+            model_id = model_id or connection.scalar(wanted)
         if model_id is None:
             raise NotFoundError("there is no model yet; run a campaign, or labctl train")
         model, artefact = self.any(model_id)

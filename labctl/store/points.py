@@ -157,7 +157,7 @@ class Points:
             yield from page
 
     def columns(self, run_id: int, profile: str | None = None) -> Columns:
-        """Of a SAR run, in order. With no profile, the run's own."""
+        """In order. With no profile, the run's own."""
         return read_columns(self._engine, self._cache, run_id, profile)
 
     def noted(self, run_id: int) -> list[int]:

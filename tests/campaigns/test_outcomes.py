@@ -168,7 +168,7 @@ def point_tag(store, index):
 def test_autoscaling_is_flagged(sim, store):
     sim.faults.add("radar:autoscale")
     points = run_here(store, file_of(sim), *SWEEPS)
-    assert all(point.autoscaled for point in points if point.isr_db > 20)
+    assert all(point.autoscaled for point in points)
     assert "rescale" in store.runs.get(1).warnings[0]
 
 

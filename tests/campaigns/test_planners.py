@@ -123,7 +123,7 @@ def test_a_limit_line_slopes_steps_to_the_stricter_side_and_ends():
         ({"threshold": {"qf": 50}}, "threshold.qf: .*less than 1"),
         ({"threshold": {"qf": 0.5, "margin": 3}}, "margin: 3 dB has no limit"),
         ({"threshold": {"qf": 0.5, "limit": 38, "margin": 3}}, "41 dB, .* could never show"),
-        ({"threshold": {"qf": 0.5, "limit": corners((8, 0), (10, 0))}}, "no frequency .* check its units"),
+        ({"threshold": {"qf": 0.5, "limit": corners((8e6, 0), (10e6, 0))}}, "no frequency .* check its units"),
         ({"threshold": {"qf": 0.5, "limit": corners((10e9, 0), (8e9, 0))}}, "list the lowest first"),
         ({"limit": [{"min_qf": 0.5}]}, "limit: the threshold planner leaves points out"),
         ({"sweep": [CW | {"isr_db": [0, 10]}, CW | {"isr_db": [30, 40]}]}, "gap from .* 10 dB to 30 dB"),

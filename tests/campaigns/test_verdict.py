@@ -22,7 +22,7 @@ def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0
     store.references.summarise(run_id, clean)
     for index, ((_, setting, _), qf) in enumerate(zip(campaign.settings(), scores, strict=True)):
         outcome = Outcome.NOT_TESTED if qf is None else Outcome.SCORED
-        point = NewPoint(index, campaign.setting_row(setting, 0), outcome, observed=observed)
+        point = NewPoint(index, campaign.setting_row(setting, 0), outcome, observed=observed if index == 2 else {})
         store.points.commit(run_id, point, None if qf is None else Score("default", {}, qf))
     run = store.runs.detail(run_id).model_copy(update={"status": status, "message": "\x01"})
     return run, judge(store, run)
@@ -39,6 +39,8 @@ def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0
         ([0.8, None, 0.1], {}, "inconclusive", "no score"),
         ([0.8, 0.7, 0.1], {"autoscaled": True}, "inconclusive", "autoscaled"),
         ([0.8, 0.7, 0.1], {"status": Status.CANCELLED}, "inconclusive", "cancelled"),
+        ([0.8, 0.7, 0.7], {"limits": [WEAK | {"max_isr_db": 30}]}, "inconclusive", "stops at an ISR of 20 dB"),
+        ([0.8, 0.7, 0.1], {"limits": [WEAK | {"max_isr_db": 15}]}, "pass", "0.700"),
         ([0.5, 0.4, 0.1], {"clean": (0.5, 0.51)}, "inconclusive", "clean Qf"),
     ],
 )
@@ -58,4 +60,17 @@ def test_a_failure_outweighs_a_doubt_and_junit_shows_each(store):
 
 def test_a_limit_that_covers_no_point_is_refused():
     with pytest.raises(InputError, match=r"limit\[1\]: no point"):
-        Campaign.parse(fields(SWEEP, limit=[{"min_qf": 0.5, "max_frequency": 9.5}]), "test")
+        Campaign.parse(fields(SWEEP, limit=[{"min_qf": 0.5, "max_frequency": "8 GHz"}]), "test")
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"limit": [{"min_qf": 0.5, "min_frequency": 8.5, "max_frequency": "9.5 GHz"}]},
+        {"radar": {"working_band": [8500, "9.5 GHz"]}},
+        {"planner": "threshold", "threshold": {"qf": 0.5, "limit": [{"frequency": f, "isr_db": 0} for f in (8, 1e10)]}},
+    ],
+)
+def test_the_end_of_a_range_with_no_unit_is_refused(others):
+    with pytest.raises(InputError, match="give its unit"):
+        Campaign.parse(fields(SWEEP, **others), "test")

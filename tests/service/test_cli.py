@@ -111,8 +111,8 @@ def test_bad_input_gives_a_message_and_touches_no_file(tmp_path, monkeypatch, ar
     assert (tmp_path / "points.csv").read_text() == "precious"
 
 
-def test_wrong_arguments_still_give_one_json_value(tmp_path):
-    assert "--help" in labctl(tmp_path, "export", "first", exits=2)["error"]
+def test_wrong_arguments_give_one_json_value_that_names_the_cause(tmp_path):
+    assert "'ID'" in labctl(tmp_path, "export", "first", exits=2)["error"]
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

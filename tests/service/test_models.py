@@ -13,6 +13,9 @@ from labctl.client import Client
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.requests import Query, TrainingRequest
 from labctl.home import Home
+from labctl.notebook import Lab
+from labctl.operations.sample import Sample
+from labctl.store.store import Store
 from tests.rig import labctl
 
 HEADER = "I,delta_f (MHz),overlap (MHz),ISR,Qf"
@@ -170,3 +173,32 @@ def test_a_long_training_holds_up_no_import_and_can_be_cancelled(client, tmp_pat
     assert [(point.psnr_db, point.qf) for point in client.points(imported(client, path).id)] == [(100, 1)]
     assert client.training(training.id).status == "running"
     assert client.cancel_training(training.id).status == "cancelled"
+
+
+def test_a_corrected_table_replaces_its_wrong_row_and_a_new_measurement_counts_as_well(client, home, tmp_path):
+    lines = rows([0, 7.5])
+    typo = [(*lines[0][:4], 0.0123), *lines[1:]]
+    again = [(*line[:4], line[4] / 2) for line in lines]
+    store, ids = Store(home), [imported(client, table(tmp_path, some), serial="U7").id for some in (typo, lines, again)]
+    sample = Sample.of(store, [store.runs.detail(run_id) for run_id in ids], None)
+    assert sorted(sample.qf) == pytest.approx(sorted(line[4] for line in lines + again))
+
+
+def test_a_table_is_the_same_with_a_spreadsheets_digits_and_another_with_notes(client, tmp_path):
+    lines = [(*line[:4], line[4] / 3) for line in rows([0, 7.5])]
+    first, rounded = (
+        table(tmp_path, [(*line[:4], f"{line[4]:.{n}g}") for line in lines], name=f"{n}.csv") for n in (17, 15)
+    )
+    assert (run := imported(client, first)).id == imported(client, rounded).id
+    noted = imported(client, table(tmp_path, [(*line, "fan on") for line in lines], HEADER + ",note"))
+    assert noted.id != run.id and client.points(noted.id)[0].note == "fan on"
+
+
+def test_a_prediction_keeps_a_tables_own_column_of_one_of_its_names_and_replaces_an_earlier_one(client, home, tmp_path):
+    model = trained(client, imported(client, table(tmp_path, rows([0, 5, 10, 15])), serial="own columns"))
+    (path := tmp_path / "jammers.csv").write_text("model,signal,frequency_hz,isr_db\nA,cw,9.1e9,3\n")
+    path.write_text(once := client.predict_table(path, model.model).csv)
+    assert client.predict_table(path, model.model).csv == once
+    with Lab.find(home) as lab:
+        frame = lab.predict_frame(pd.read_csv(path).set_axis([7]), model.model)
+    assert frame.loc[7, ["model", "prediction_model"]].tolist() == ["A", model.model]

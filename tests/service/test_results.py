@@ -152,8 +152,10 @@ def test_a_backup_taken_during_a_run_restores_to_a_working_service(lab, run, tmp
     committed = eventually(lambda: lab.points(running.id, first=3) and lab.points(running.id))
     lab.admin.save_backup(archive := tmp_path / "backup.tar")
     everything = lab.points(lab.wait(running).id)
+    labctl(tmp_path / "new", "rearm")  # which leaves an entry in the audit log
     assert labctl(tmp_path / "new", "restore", archive)["runs"] == len(lab.runs())
     with daemon(home := Home(tmp_path / "new"), "sim", "127.0.0.1", 0) as url, Client.find(home) as client:
+        assert [entry.action for entry in client.admin.audit(2)] == ["labctl rearm", "GET /backup"]
         restored = client.points(running.id)
         assert [(p.index, p.qf, p.captured_at) for p in restored] == [
             (p.index, p.qf, p.captured_at) for p in everything[: len(restored)]

@@ -39,7 +39,7 @@ def test_one_table_gives_one_result_however_it_was_saved(text):
         ('signal,frequency_hz,isr_db,note\ncw,9e9,0,"open\ncw,9e9,1,x', "every quote is closed"),
         ("signal,frequency,isr_db\ncw,9.1,0", "line 2: frequency: 9.1 has no unit"),
         ("signal,frequency_hz,isr_db\n\ncw,9e9,loud", "line 3: isr_db: 'loud' is not"),
-        ("signal,frequency_hz,isr_db\ncw,9e9,", "line 2: isr_db: this field is required"),
+        ("signal,frequency_hz,isr_db\ncw,9e9,", "line 2: isr_db: is empty"),
         ("signal,frequency_hz,isr_db\ncw,9e9,2,5", "line 2: has more cells"),
         ("signal;frequency_mhz;isr_db\ncw;9,125;0", "ambiguous"),
         ("signal,frequency_hz,frequency_ghz,isr_db\ncw,1,1,1", "mean the same"),

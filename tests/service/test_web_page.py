@@ -149,7 +149,7 @@ def test_an_rcs_run_shows_its_plots_and_centres(served, page):
     page.goto(f"{served[0]}/#/runs/{run.id}")
     expect(page.get_by_role("heading", name="Set-up")).to_be_visible()  # the first page shows the same plots
     expect(page.get_by_text("guessing the median level")).to_be_visible()
-    expect(page.get_by_role("columnheader", name="Level (dB, uncalibrated)")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="Mean level (dB, uncalibrated)")).to_be_visible()
     press(page, "1")
     expect(page.get_by_alt_text("Sweep 1")).to_be_visible()
     expect(page.locator("img.plot")).to_have_count(6)

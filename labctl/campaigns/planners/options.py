@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from labctl.domain.documents import Document
 from labctl.domain.interference import MAX_ISR_DB
-from labctl.domain.quantities import RATIO, SHARE, Decibels, Hertz, format_hz
+from labctl.domain.quantities import RATIO, SHARE, Decibels, RadarHertz, format_hz
 from labctl.domain.values import MAX_POINTS
 
 _EVERYWHERE_HZ = (0.0, 1e12)
@@ -22,7 +22,7 @@ _Share = Annotated[float, SHARE.validator]
 class Corner(Document):
     """Of a limit line."""
 
-    frequency_hz: Hertz = Field(alias="frequency", ge=0)
+    frequency_hz: RadarHertz = Field(alias="frequency", ge=0)
     isr_db: Decibels = Field(ge=-MAX_ISR_DB, le=MAX_ISR_DB)
 
 

@@ -9,7 +9,7 @@ from labctl.domain.quantities import RATIO, SHARE
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TableImport
 from labctl.domain.states import Outcome
-from labctl.domain.tables import Fields
+from labctl.domain.tables import SETTING_DIGITS, Fields, as_saved
 from labctl.domain.values import MAX_POINTS
 from labctl.operations.imports.record import describe
 from labctl.operations.imports.settings import read_upload, settings_of, warnings_of
@@ -58,7 +58,10 @@ def plan(store: Store, request: TableImport) -> NewRun:
         "stated_origins": sorted({origin.lower() for origin in table.further.get("origin", ())} - {"", "imported"}),
         "warnings": warnings_of(table, settings),
     }
-    unordered = sorted(repr((s | {"repeat": 0}, result)) for s, result in zip(settings, results, strict=True))
+    unordered = sorted(
+        (as_saved((setting | {"repeat": 0}).values(), SETTING_DIGITS), as_saved([outcome, qf, *metrics.values(), note]))
+        for setting, (outcome, metrics, qf), note in zip(settings, results, table.further["note"], strict=True)
+    )
     identity = [fields["radar"], request.serial, unordered]
     return NewRun.imported(fields, inputs, len(rows), identity, _profile(table, results, request.source))
 

@@ -2,7 +2,6 @@
 
 import functools
 import threading
-from collections import defaultdict
 from dataclasses import replace
 from typing import get_args
 
@@ -12,7 +11,6 @@ from matplotlib.axes import Axes
 from labctl.campaigns.rcs.points import model_of, sweep_of
 from labctl.domain.choices import Method
 from labctl.domain.errors import NotFoundError
-from labctl.domain.rcs_records import RcsPoint
 from labctl.domain.rcs_requests import ExtrapolationRequest, Plot
 from labctl.domain.records import RunDetail
 from labctl.operations.rcs import figures
@@ -26,6 +24,7 @@ from labctl.rcs.extrapolation import extrapolate
 from labctl.rcs.levels import level_db
 from labctl.rcs.network import Network, train
 from labctl.rcs.sweep import Reals, Sweep
+from labctl.store.columns import Columns, distinct
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
@@ -54,22 +53,23 @@ def sweep_plot(store: Store, run: RunDetail, point: StoredPoint, plot: Plot, req
         return figures.level(sweep, model) if plot == "level" else figures.profile(sweep, model, centre_m)
 
 
-def aspect_plot(points: list[RcsPoint]) -> Axes:
+def aspect_plot(points: Columns) -> Axes:
     """The mean level of each sweep, against whichever angle takes more values."""
-    counts = {
-        name: len({getattr(p, name) for p in points if p.along == "frequency"} - {None})
-        for name in ("phi_deg", "theta_deg")
-    }
+    swept = points["along"] == b"frequency"
+    angles_deg = {name: points[f"{name}_deg"] for name in ("phi", "theta")}
+    counts = {name: len(np.unique(degrees[swept & ~np.isnan(degrees)])) for name, degrees in angles_deg.items()}
     if counts[along := max(counts, key=lambda name: counts[name])] < 2:
         raise NotFoundError("the run has no sweeps at several aspects")
-    [other] = counts.keys() - {along}
-    curves = defaultdict(list)
-    for point in points:
-        if point.along == "frequency" and (angle_deg := getattr(point, along)) is not None:
-            fixed = f" {other[:-4]} {getattr(point, other) or 0:g}°" if counts[other] > 1 else ""
-            curves[(point.polarization + fixed).strip()].append((angle_deg, point.mean_db))
-    cuts = {label: tuple(np.transpose(sorted(curves[label]))) for label in spread(list(curves), _MOST_CURVES)}
-    return figures.polar(cuts, along[:-4], all(point.calibrated for point in points))
+    [other], shown = counts.keys() - {along}, swept & ~np.isnan(angles_deg[along])
+    x_deg, mean_db, polarization = angles_deg[along][shown], points["mean_db"][shown], points["polarization"][shown]
+    fixed_deg = np.nan_to_num(angles_deg[other][shown]) * (counts[other] > 1)
+    (firsts, curve), cuts = distinct([polarization, fixed_deg]), {}
+    for number, first in spread(list(enumerate(firsts)), _MOST_CURVES):
+        label = polarization[first].decode() + f" {other} {fixed_deg[first]:g}°" * (counts[other] > 1)
+        rows = np.flatnonzero(curve == number)
+        rows = rows[x_deg[rows].argsort(kind="stable")]
+        cuts[label.strip()] = x_deg[rows], mean_db[rows]
+    return figures.polar(cuts, along, bool(points["calibrated"].all()))
 
 
 @functools.lru_cache(8)
@@ -85,7 +85,7 @@ def _backtests(store: Store, run_id: int, points_done: int, index: int) -> dict[
 
 @functools.lru_cache(4)
 def _blind_network(store: Store, run_id: int, points_done: int) -> Network:
-    return train([_known(sweep_of(store, point)) for point in usable_points(store, [run_id])[:_NETWORK_SWEEPS]])
+    return train([_known(sweep_of(store, point)) for point in usable_points(store, [run_id], _NETWORK_SWEEPS)])
 
 
 def _known(sweep: Sweep) -> Sweep:

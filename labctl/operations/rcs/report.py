@@ -1,6 +1,7 @@
 """Gathers what an RCS run's report shows."""
 
 import contextlib
+from collections.abc import Iterator
 
 from labctl.domain.errors import InputError, NotFoundError
 from labctl.domain.rcs_requests import ExtrapolationRequest, Plot
@@ -26,18 +27,23 @@ _CAPTIONS: dict[Plot, str] = {
 
 
 def render_report(store: Store, run_id: int) -> str:
-    run, stored = store.runs.detail(run_id), list(store.points.stored(run_id))
-    points, aspects, model_id = [rcs_point(point, run) for point in stored], None, store.models.latest_of_run(run.id)
+    run, points = store.runs.detail(run_id), store.points.columns(run_id)
+    aspects, model_id = None, store.models.latest_of_run(run.id)
     with contextlib.suppress(NotFoundError):
         aspects = plot(aspect_plot(points))
-    cuts_alone = all("problem" in point.observed for point in stored)
+
+    def some(count: int) -> Iterator[StoredPoint]:
+        return store.points.chosen(run_id, points["index"][spread(range(len(points)), count)])
+
     return fill(
         "rcs/report.html",
         run=run,
-        points=points,
-        listed=spread(points, _LISTED),
+        sweeps=len(points),
+        calibrated=points["calibrated"].all(),
+        band_hz=[points["start_hz"].min(), points["stop_hz"].max()] if len(points) else None,
+        listed=[rcs_point(point, run) for point in some(_LISTED)],
         aspects=aspects,
-        drawn=[_sweep(store, run, point) for point in spread(stored, _DRAWN * (4 if cuts_alone else 1))],
+        drawn=[_sweep(store, run, point) for point in some(_DRAWN * (1 if points["fitted"].any() else 4))],
         centres_listed=_CENTRES_LISTED,
         model=store.models.network(model_id)[0] if model_id else None,
         breaks=deviations.breaks(store, run),

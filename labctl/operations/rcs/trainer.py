@@ -29,10 +29,15 @@ def family_of(runs: Sequence[RunDetail]) -> str:
     return context_of(["rcs", sorted({run.context or "" for run in runs})])
 
 
-def usable_points(store: Store, run_ids: Sequence[int]) -> list[StoredPoint]:
+def usable_points(store: Store, run_ids: Sequence[int], most: int = _MOST_SWEEPS) -> list[StoredPoint]:
     """Those that can be fitted. Their artefacts' names are hashes, so the first ones are a stable random sample."""
-    points = {p.artefact: p for run_id in run_ids for p in store.points.stored(run_id) if "problem" not in p.observed}
-    return sorted(points.values(), key=lambda point: point.artefact or "")[:_MOST_SWEEPS]
+    found: dict[bytes, tuple[int, int]] = {}
+    for run_id in run_ids:
+        columns = store.points.columns(run_id)
+        artefacts, indices = (columns[name][columns["fitted"]][::-1] for name in ("artefact", "index"))
+        names, rows = (values[:most] for values in np.unique(artefacts, return_index=True))
+        found |= {name: (run_id, index) for name, index in zip(names, indices[rows].tolist(), strict=True)}
+    return [store.points.get(*found[name]) for name in sorted(found)[:most]]
 
 
 def train(store: Store, runs: list[RunDetail], request: TrainingRequest, progress: Callable[[int], None]) -> int:

@@ -17,7 +17,8 @@ def breaks(store: Store, run: RunDetail) -> list[str]:
     """Each time that the run ended early, other than how it stands now."""
     ended = [event for event in store.events.of_run(run.id) if event.kind not in _ROUTINE]
     earlier = ended if run.status in _ROUTINE else ended[:-1]
-    return [f"{event.at:%F %R} UTC: {event.kind}, and was resumed. {event.message}" for event in earlier]
+    causes = ["" if e.message in (e.kind, f"{e.kind} before its end") else f" ({e.message})" for e in earlier]
+    return [f"{e.at:%F %R} UTC: {e.kind}{cause}, and later resumed." for e, cause in zip(earlier, causes, strict=True)]
 
 
 def retried_faults(store: Store, run_id: int) -> list[tuple[str, int]]:

@@ -25,14 +25,3 @@ export async function call(method, route, body, headers = {}) {
 
 export const get = (route) => call("GET", route);
 export const post = (route, body = {}, headers = {}) => call("POST", route, body, headers);
-
-export async function pointsOf(runId, first = 0) {
-  const size = 5000;
-  let points = [];
-  for (;;) {
-    const page = await get(`/runs/${runId}/points?first=${first}&limit=${size}`);
-    points = points.concat(page);
-    if (page.length < size) return points;
-    first = page.at(-1).index + 1;
-  }
-}

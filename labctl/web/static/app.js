@@ -94,7 +94,9 @@ async function route() {
 }
 
 async function stop() {
-  const { problems } = await post("/bench/stop");
+  const { problems } = await post("/bench/stop").catch((error) => {
+    throw new Error(`RF MAY STILL BE ON: the stop was not confirmed. ${error.message} Run "labctl stop" on the bench's computer, or switch its instruments off.`);
+  });
   if (problems.length) throw new Error(`RF MAY STILL BE ON: ${problems.join("; ")}`);
 }
 

@@ -23,12 +23,14 @@ async function textOf(file) {
   }
 }
 
+/** With no end, the first field holds one value or a list. */
 function span(label, ...values) {
   const [start, stop, step] = values.map((value) => input(value));
+  stop.placeholder = "None, for a list";
   return {
     fields: [field(`${label} from`, start), field(`${label} to`, stop), field(`${label} step`, step)],
     step,
-    value: () => (stop.value.trim() ? { start: start.value, stop: stop.value, step: step.disabled ? undefined : step.value } : start.value),
+    value: () => (stop.value.trim() ? { start: start.value, stop: stop.value, step: step.disabled ? undefined : step.value } : start.value.split(/;|, /)),
   };
 }
 

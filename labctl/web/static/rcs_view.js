@@ -1,11 +1,11 @@
 // One RCS run as it happens: its sweeps, and the plots of the chosen one.
 
-import { BASE, get, pointsOf } from "./api.js";
+import { BASE, get } from "./api.js";
 import { button, complain, field, figures, fill, h, input, refill, select, table } from "./dom.js";
 import { hertz, trimmed } from "./format.js";
 import { isActive, runHeader } from "./run_header.js";
 
-const LISTED = 500;
+const LISTED = 100;
 const decibels = (value) => (value === null ? "–" : `${value.toFixed(2)} dB`);
 const angle = (degrees) => (degrees === null ? "–" : `${trimmed(degrees)}°`);
 const unitOf = (point) => (point.calibrated ? "dBsm" : "dB, uncalibrated");
@@ -21,7 +21,7 @@ function extrapolation(route) {
   async function draw() {
     const query = `?${new URLSearchParams({ method: method.value, fraction: fraction.value })}`;
     const found = await get(`${route}/extrapolation${query}`);
-    const errors = `Back-test error ${decibels(found.backtest_error_db)}; guessing the median level gives ${decibels(found.no_skill_error_db)}`;
+    const errors = `Back-test error of ${method.value}: ${decibels(found.backtest_error_db)}; guessing the median level gives ${decibels(found.no_skill_error_db)}`;
     fill(holder, plot(`${route}/extrapolation.svg${query}`, errors), !found.skilful && h("p.notice", "The back-test shows no skill, so rely on the band alone."));
   }
   method.onchange = fraction.onchange = () => draw().catch(complain);
@@ -39,20 +39,32 @@ async function sweepView(runId, point, brief) {
   const [{ centres }] = await get(`/runs/${runId}/centres?first=${point.index}&limit=1`);
   const rows = centres.map((c) => [(Number(c.range_m.toFixed(3)) + 0).toFixed(3), String(c.alpha), c.amplitude.toPrecision(3), c.level_db.toFixed(1)]);
   return [
-    level, profile, h("div.long", table(["Range (m)", "Type", "Amplitude", `Level (${unitOf(point)})`], rows, "No centre stands above the noise.")),
+    level, profile, h("div.long", table(["Range (m)", "Type", "Amplitude", `Mean level (${unitOf(point)})`], rows, "No centre stands above the noise.")),
     plot(`${route}/backtest.svg`, "The last third, predicted from the first two"), plot(`${route}/errors.svg`, "The errors of that back-test"),
     extrapolation(route),
   ];
 }
 
 export async function rcsView(detail, title) {
-  const [numbers, plots, list, aspects] = [h("div"), h("div.plots.three"), h("div.long"), h("div")];
-  const both = h("div", list, aspects);
-  let [points, picked, shown] = [[], null, null];
-  const header = runHeader(detail, title, async (run) => {
-    points = points.concat(await pointsOf(run.id, points.length));
+  const [numbers, chooser, plots, list, aspects] = [h("div"), h("div"), h("div.plots.three"), h("div.long"), h("div")];
+  const both = h("div", h("div.stack", chooser, list), aspects);
+  // The list holds one page of the sweeps: the latest while the run goes on, and otherwise the first, until another is chosen.
+  let [points, ends, first, picked, shown] = [[], [], null, null, null];
+  const header = runHeader(detail, title, load);
+
+  async function load(run) {
+    const latest = Math.max(0, run.points_done - 1);
+    const from = (index, count) => get(`/runs/${run.id}/points?first=${index}&limit=${count}`);
+    [points, ...ends] = await Promise.all([from(first ?? (isActive(run) ? latest - (latest % LISTED) : 0), LISTED), from(0, 1), from(latest, 1)]);
     await draw(run);
-  });
+  }
+
+  function pages(run) {
+    const starts = Array.from({ length: Math.ceil(run.points_done / LISTED) }, (_, k) => k * LISTED);
+    const choice = Object.assign(select(starts.map((k) => [k, `${k} to ${Math.min(k + LISTED, run.points_done) - 1}`])), { value: points[0]?.index });
+    choice.onchange = () => ((first = Number(choice.value)), header.load(header.run).catch(complain));
+    return starts.length > 1 && h("div.fields", field("Sweeps listed", choice));
+  }
 
   async function draw(run) {
     const active = isActive(run);
@@ -63,21 +75,21 @@ export async function rcsView(detail, title) {
     fill(numbers, figures([
       ["Sweeps", `${run.points_done} / ${run.points_total}`],
       ...(point ? [["Band", point.start_hz === point.stop_hz ? hertz(point.start_hz) : `${hertz(point.start_hz)} to ${hertz(point.stop_hz)}`], ["Levels", unitOf(point)]] : []),
-      ...(point && !point.problem ? [["Fit error", decibels(point.fit_error_db)], ["Back-test error", decibels(point.backtest_error_db)]] : []),
+      ...(point && !point.problem ? [["Fit error", decibels(point.fit_error_db)], ["Back-test error of the centres", decibels(point.backtest_error_db)]] : []),
     ]));
-    const step = Math.ceil(points.length / LISTED);
-    refill(list, [points.length, point?.index], () => table(
+    refill(chooser, [points[0]?.index, Math.ceil(run.points_done / LISTED), active], () => pages(run));
+    refill(list, [points[0]?.index, points.length, point?.index], () => table(
       ["Sweep", "Source", "θ", "φ", "Polarisation", "Mean level", "Centres", "Fit error", "Back-test error"],
-      points.filter((_, k) => k % step === 0).map((p) => [
-        button(String(p.index), () => ((picked = p), draw(header.run)), p === point ? ".small.chosen" : ".small"), p.source, angle(p.theta_deg), angle(p.phi_deg),
+      points.map((p) => [
+        button(String(p.index), () => ((picked = p), draw(header.run)), p.index === point.index ? ".small.chosen" : ".small"), p.source, angle(p.theta_deg), angle(p.phi_deg),
         p.polarization || p.trace || "–", decibels(p.mean_db), p.centres ?? "–", decibels(p.fit_error_db), decibels(p.backtest_error_db),
       ]),
       "There is no sweep yet.",
     ));
-    const turned = ["theta_deg", "phi_deg"].some((key) => new Set(points.filter((p) => p.along === "frequency" && p[key] !== null).map((p) => p[key])).size > 1);
+    const turned = ["theta_deg", "phi_deg"].some((key) => new Set([...points, ...ends.flat()].filter((p) => p.along === "frequency" && p[key] !== null).map((p) => p[key])).size > 1);
     refill(aspects, turned && !active, () => turned && !active && plot(`/runs/${run.id}/aspects.svg`, "The mean over each sweep's band"));
     both.className = aspects.childElementCount ? "sided" : "";
-    if (!point || (shown?.point === point && shown.active === active)) return;
+    if (!point || (shown?.point.index === point.index && shown.active === active)) return;
     const mine = (shown = { point, active });
     const view = await sweepView(run.id, point, active);
     if (mine === shown) fill(plots, view);

@@ -19,9 +19,12 @@ function describe(estimate) {
   ];
 }
 
+// They outlast the page, so that a look at another does not lose the draft.
+let drafts = null;
+
 export async function campaignPage() {
   const saved = await get("/campaigns");
-  const forms = { Form: fieldsForm(), File: filesForm(), ...(saved.length ? { Saved: savedForm(saved) } : {}) };
+  const forms = { ...(drafts ??= { Form: fieldsForm(), File: filesForm() }), ...(saved.length ? { Saved: savedForm(saved) } : {}) };
   const [tabs, holder, result] = [h("div.row"), h("div"), h("div.stack")];
   const unchecked = () => fill(result, h("p.soft", "Checks every point against the bench's limits, with no RF."));
   // Pressing again after a lost reply then queues nothing more.

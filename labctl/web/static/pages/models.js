@@ -74,7 +74,7 @@ export async function modelsPage() {
   const [trial, list, networks, status] = [h("div"), h("section.card"), h("div"), h("span.soft")];
   let chosen = null;
   const change = (label, route, body) => may("operator") && button(label, () => post(route, body).then(() => load()), ".small");
-  const state = (m) => h("span", { title: m.decision }, m.active ? h("span.badge.pass", m.pinned ? "pinned" : "active") : "–");
+  const state = (m) => h("span", { title: m.decision }, m.active ? h("span.badge.pass", m.pinned ? "pinned" : m.default ? "default" : "active") : "–");
   const actions = (m) => [
     m.active ? change(m.pinned ? "Unpin" : "Pin", `/models/${m.model}/use`, { pinned: !m.pinned }) : change("Use", `/models/${m.model}/use`),
     m.active && m.replaced && change("Roll back", `/models/${m.model}/rollback`),
@@ -83,7 +83,7 @@ export async function modelsPage() {
   async function load(wanted = chosen) {
     const all = (await get("/models")).reverse();
     const models = all.filter((m) => m.kind === "sar");
-    const model = models.find((m) => m.model === wanted) ?? models.find((m) => m.pinned) ?? models.find((m) => m.active);
+    const model = models.find((m) => m.model === wanted) ?? models.find((m) => m.default);
     if (model && model.model !== chosen) fill(trial, whatIf(model));
     [chosen, trial.hidden] = [model?.model, !model];
     const rows = models.map((m) => [

@@ -59,7 +59,7 @@ export async function runPage(runId) {
   async function load(run) {
     if (!thresholds.hidden) await drawThresholds();
     const judgement = await get(`/runs/${runId}/verdict`);
-    const limits = judgement?.limits.map((limit) => [limit.name, badge(limit.verdict), limit.points, limit.detail]);
+    const limits = judgement?.limits.map((limit) => [[limit.name, h("div.soft", limit.scope)], badge(limit.verdict), limit.points, limit.detail]);
     const outcomes = { scored: "Scored", no_image: "No image (Qf 0)", bench_fault: "Bench fault", not_tested: "Not tested" };
     const counts = facts(Object.entries(outcomes).map(([key, name]) => [name, run.outcomes[key]]));
     fill(details,
