@@ -6,9 +6,9 @@ from typing import Protocol
 
 from labctl.bench.bench import Bench
 from labctl.bench.stimulus import Stimulus
-from labctl.campaigns.campaign_file import Sweep
 from labctl.campaigns.measurement import Measurement
 from labctl.campaigns.plan import Plan
+from labctl.campaigns.sweeps import Sweep
 from labctl.domain.errors import InputError
 from labctl.domain.interference import Interference
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME

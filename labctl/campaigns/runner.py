@@ -5,13 +5,13 @@ import statistics
 from collections.abc import Iterable
 
 from labctl.bench.bench import Bench
-from labctl.campaigns.campaign_file import tone_of
 from labctl.campaigns.measurement import Captured, Measurement
 from labctl.campaigns.plan import Plan, PlannedPoint
 from labctl.campaigns.planners.options import AdaptiveOptions, ThresholdOptions
 from labctl.campaigns.planners.probe import Probe, known_of, mean_qf
 from labctl.campaigns.planners.threshold import find_thresholds
 from labctl.campaigns.spreading import captured_ahead
+from labctl.campaigns.sweeps import tone_of
 from labctl.campaigns.thresholds import check_clear_of_clean
 from labctl.cluster import Map
 from labctl.domain.errors import BenchError, BenchSignalError

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from labctl.campaigns.campaign_file import Campaign, tone_of
+from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.planners.options import ThresholdOptions
 from labctl.campaigns.planners.probe import known_of
 from labctl.campaigns.planners.threshold import Bracket
+from labctl.campaigns.sweeps import tone_of
 from labctl.campaigns.titles import waveform_title
 from labctl.domain.errors import InputError
 from labctl.domain.interference import Interference

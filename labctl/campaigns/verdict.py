@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from labctl.campaigns.campaign_file import Limit
+from labctl.campaigns.limits import Limit
 from labctl.campaigns.thresholds import GUARD_SPREADS, thresholds_of
 from labctl.domain.interference import MAX_ISR_DB
 from labctl.domain.quantities import format_hz

@@ -14,7 +14,7 @@ from filelock import Timeout
 from labctl import __version__
 from labctl.domain.errors import ConflictError, InputError
 from labctl.home import Home, file_lock
-from labctl.store.copying import check_empty, copy_database
+from labctl.store.copying import check_empty, copy_database, snapshot
 from labctl.store.database import open_database
 from labctl.store.files import publish, scratch_file
 from labctl.store.store import Store
@@ -28,9 +28,7 @@ def backup(store: Store) -> Generator[bytes, None, None]:
     """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names."""
     home = store.home.path
     with tempfile.TemporaryDirectory(dir=home, suffix=".partial") as folder:
-        snapshot = open_database(database := Path(folder) / _DATABASE)
-        copy_database(store.engine, snapshot)
-        snapshot.dispose()  # which folds its write-ahead log in
+        snapshot(store.engine, database := Path(folder) / _DATABASE)
         with database.open("rb") as file:
             closing = {"labctl": __version__, "database_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
         yield from _member(_DATABASE, database)

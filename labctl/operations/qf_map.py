@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labctl.campaigns.campaign_file import waveform_axes
+from labctl.campaigns.sweeps import waveform_axes
 from labctl.campaigns.titles import waveform_title
 from labctl.domain.errors import NotFoundError
 from labctl.domain.qf_map import Cells, MapRequest, QfMap

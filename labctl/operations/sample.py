@@ -1,9 +1,10 @@
 """The scored points of some runs, as the predictor takes them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from labctl.domain.tables import SETTING_DIGITS, as_saved
 from labctl.operations.rescoring import PAPER, paper_profile, qf_under
 from labctl.operations.signal_queries import RadarBand
 from labctl.operations.training_data import radar_of
-from labctl.predict.features import Band, Inputs, Table, Values, likely_bandwidth_hz
+from labctl.predict.features import ISR, Band, Inputs, Table, Values, likely_bandwidth_hz
 from labctl.sar.signals import SIGNALS
-from labctl.store.points import Score, StoredPoint
+from labctl.store.columns import Columns, distinct, joined
 from labctl.store.store import Store
 
 _CORRECTED_SHARE = 0.8
+_TONE = ["delta_f_hz", "overlap_hz", "period_s", "bandwidth_hz"]
+_SETTING = ["signal", *_TONE, "isr_db", "repeat"]
 
 
 @dataclass(frozen=True)
@@ -38,32 +41,36 @@ class Sample:
         paper = paper_profile(store, [run.id for run in runs]) if profile == PAPER else None
         if profile == PAPER and not paper:
             raise InputError("profile: there is no image to take the paper's bounds from")
-        scored = list(_scored(store, runs, None if paper else profile, whole))
-        radar = RadarBand(radar_of(runs[0]).carrier_hz, radar_of(runs[0]).working_band_hz)
-        return cls(
-            runs,
-            radar,
-            profile or runs[0].scoring_profile,
-            dict(paper.bounds) if paper else {},
-            [point.id for point, _ in scored],
-            _table(radar.offsets_hz, [point.setting for point, _ in scored]),
-            np.array([qf_under(paper, point) if paper else score.value for point, score in scored]),
+        scored = [(run, _scored(store.points.columns(run.id, None if paper else profile))) for run in runs]
+        points, radar = (
+            joined([some for _, some in (scored if whole else _current(scored))]),
+            RadarBand.of(radar_of(runs[0])),
         )
+        qf = points["qf"].copy()
+        if paper:
+            by_id = {point.id: qf_under(paper, point) for run in runs for point, _ in store.points.scored(run.id)}
+            qf = np.array([by_id[point_id] for point_id in points["id"].tolist()])
+        bounds, table = dict(paper.bounds) if paper else {}, _table(radar.offsets_hz, points)
+        return cls(runs, radar, profile or runs[0].scoring_profile, bounds, points["id"].tolist(), table, qf)
 
 
-def _scored(
-    store: Store, runs: Sequence[RunDetail], profile: str | None, whole: bool
-) -> Iterator[tuple[StoredPoint, Score]]:
-    scored = [(run, list(store.points.scored(run.id, profile))) for run in runs]
-    later: dict[str | None, list[dict[str, str]]] = defaultdict(list)
-    for run, points in reversed(scored) if not whole else ():
-        if run.origin == Origin.IMPORTED:
-            places = [as_saved(point.setting.values(), SETTING_DIGITS) for point, _ in points]
-            rows = {place: as_saved([score.value]) for place, (_, score) in zip(places, points, strict=True)}
+def _scored(points: Columns) -> Columns:
+    return points.compress(~np.isnan(points["qf"]))
+
+
+def _current(scored: list[tuple[RunDetail, Columns]]) -> list[tuple[RunDetail, Columns]]:
+    """Without the rows of an import that a later one repeats or corrects."""
+    imports = Counter(run.context for run, _ in scored if run.origin == Origin.IMPORTED)
+    kept, later = [], defaultdict[str | None, list[dict[str, str]]](list)
+    for run, points in reversed(scored):
+        if imports[run.context] > 1:
+            places = [as_saved(setting, SETTING_DIGITS) for setting in points[_SETTING].tolist()]
+            rows = {place: as_saved([qf]) for place, qf in zip(places, points["qf"].tolist(), strict=True)}
             repeated = {place for other in later[run.context] for place in _replaced(rows, other)}
-            points[:] = [pair for pair, place in zip(points, places, strict=True) if place not in repeated]
+            points = points[np.array([place not in repeated for place in places], bool)]
             later[run.context].append(rows)
-    return (pair for _, points in scored for pair in points)
+        kept.append((run, points))
+    return kept[::-1]
 
 
 def _replaced(rows: dict[str, str], later: dict[str, str]) -> Set[str]:
@@ -73,18 +80,22 @@ def _replaced(rows: dict[str, str], later: dict[str, str]) -> Set[str]:
     return shared if len(same) >= _CORRECTED_SHARE * len(shared) else same
 
 
-def _table(band: Band, settings: list[dict[str, Any]]) -> Table:
+def _table(band: Band, points: Columns) -> Table:
     """A row that gave only its overlap takes a bandwidth from it, or from rows where that shows the width."""
-    known_hz: dict[str, set[float]] = defaultdict(set)
-    for row in settings:
-        if row["bandwidth_hz"] is not None:
-            known_hz[row["signal"]].add(row["bandwidth_hz"])
-        elif 0 < row["overlap_hz"] < band[1] - band[0]:
-            known_hz[row["signal"]].add(likely_bandwidth_hz(band, row["delta_f_hz"], row["overlap_hz"], ()))
+    firsts, tone = distinct([points["signal"], *(np.nan_to_num(points[name], nan=-1) for name in _TONE)])
+    tones = [(SIGNALS[signal.decode()].code, *rest) for signal, *rest in points[["signal", *_TONE]][firsts].tolist()]
+    known_hz: dict[int, set[float]] = defaultdict(set)
+    for code, delta_f_hz, overlap_hz, _, width_hz in tones:
+        if not math.isnan(width_hz):
+            known_hz[code].add(width_hz)
+        elif 0 < overlap_hz < band[1] - band[0]:
+            known_hz[code].add(likely_bandwidth_hz(band, delta_f_hz, overlap_hz, ()))
 
-    def inputs(row: dict[str, Any]) -> Inputs:
-        place, width_hz = (row["delta_f_hz"], row["overlap_hz"]), row["bandwidth_hz"]
-        width_hz = likely_bandwidth_hz(band, *place, known_hz[row["signal"]]) if width_hz is None else width_hz
-        return Inputs(SIGNALS[row["signal"]].code, *place, row["isr_db"], row["period_s"], width_hz)
+    def inputs(code: int, delta_f_hz: float, overlap_hz: float, period_s: float, width_hz: float) -> Inputs:
+        if math.isnan(width_hz):
+            width_hz = likely_bandwidth_hz(band, delta_f_hz, overlap_hz, known_hz[code])
+        return Inputs(code, delta_f_hz, overlap_hz, 0.0, period_s, width_hz)
 
-    return np.array([inputs(row) for row in settings], float).reshape(-1, len(Inputs._fields))
+    table = np.array([inputs(*each) for each in tones], float).reshape(-1, len(Inputs._fields))[tone]
+    table[:, ISR] = points["isr_db"]
+    return table

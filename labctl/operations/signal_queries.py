@@ -1,10 +1,12 @@
 """A signal as a user describes it, placed against a radar's carrier and working band."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from labctl.domain.interference import Interference
 from labctl.domain.quantities import format_hz
 from labctl.domain.requests import Query
+from labctl.sar.profile import RadarProfile
 from labctl.sar.signals import signal_named
 from labctl.sar.signals.waveform import BANDWIDTH_LIMITS_HZ, SignalType
 
@@ -16,6 +18,10 @@ _AGREEMENT_HZ = 10e3
 class RadarBand:
     carrier_hz: float
     working_band_hz: tuple[float, float]
+
+    @classmethod
+    def of(cls, radar: RadarProfile) -> Self:
+        return cls(radar.carrier_hz, radar.working_band_hz)
 
     @property
     def offsets_hz(self) -> tuple[float, float]:

@@ -20,13 +20,15 @@ from labctl.store.tables import points, runs, scores
 
 def _layout(numbers: str, texts: str, flags: str) -> np.dtype[np.void]:
     """The first number is the score. One that is missing is NaN, and a text keeps its first 16 characters."""
-    kinds = {numbers: "f8", texts: "S16", flags: "?", "index": "i4"}
+    kinds = {numbers: "f8", texts: "S16", flags: "?", "id index": "i4"}
     return np.dtype([(name, kind) for names, kind in kinds.items() for name in names.split()])
 
 
 _LAYOUTS = {
     "sar": _layout(
-        "qf frequency_hz bandwidth_hz period_s delta_f_hz overlap_hz isr_db", "signal outcome", "autoscaled shifted"
+        "qf frequency_hz bandwidth_hz period_s delta_f_hz overlap_hz isr_db repeat",
+        "signal outcome",
+        "autoscaled shifted",
     ),
     "rcs": _layout("mean_db start_hz stop_hz theta_deg phi_deg", "along polarization artefact", "calibrated fitted"),
 }
@@ -100,7 +102,9 @@ def _read(connection: Connection, run_id: int, profile: str, layout: np.dtype[np
     with_score = points.outerjoin(scores, and_(scores.c.point_id == points.c.id, scores.c.profile == profile))
     # One parse of a whole page is several times quicker than one for each row.
     texts = cast(points.c.setting, Text), cast(points.c.observed, Text)
-    wanted = select(index, points.c.outcome, points.c.artefact, scores.c.value, *texts).select_from(with_score)
+    wanted = select(index, points.c.id, points.c.outcome, points.c.artefact, scores.c.value, *texts).select_from(
+        with_score
+    )
     wanted = wanted.where(points.c.run_id == run_id).order_by(index).limit(_ROWS_AT_ONCE)
     while rows := connection.execute(wanted.where(index >= first)).all():
         pages.append(_array(layout, rows))
@@ -112,7 +116,7 @@ def _read(connection: Connection, run_id: int, profile: str, layout: np.dtype[np
 
 def _array(layout: np.dtype[np.void], rows: Sequence[Sequence[Any]]) -> Columns:
     page, names, (*plain, settings, observed) = np.zeros(len(rows), layout), layout.names or (), zip(*rows, strict=True)
-    own = dict(zip(("index", "outcome", "artefact", names[0]), plain, strict=True))
+    own = dict(zip(("index", "id", "outcome", "artefact", names[0]), plain, strict=True))
     settings, observed = (from_json(f"[{','.join(texts)}]") for texts in (settings, observed))
     for name in names:
         if name in _OBSERVED:

@@ -1,8 +1,11 @@
 """A whole database copied into an empty one, of either kind, as it was at one moment."""
 
+from pathlib import Path
+
 from sqlalchemy import Engine, delete, func, insert, select
 
 from labctl.domain.errors import ConflictError
+from labctl.store.database import open_database
 from labctl.store.tables import audit, metadata
 
 _ROWS_AT_ONCE = 5000
@@ -14,6 +17,22 @@ def check_empty(engine: Engine) -> None:
         for table in metadata.sorted_tables:
             if table.name not in (*_LEFT_OUT, audit.name) and connection.execute(select(table).limit(1)).first():
                 raise ConflictError(f"the database already holds {table.name}; restore into an empty one")
+
+
+def snapshot(source: Engine, path: Path) -> None:
+    """As one SQLite file. SQLite copies itself many times faster than it can be read row by row."""
+    if native := source.dialect.name == "sqlite":
+        with source.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+    copy = open_database(path)
+    if native:
+        with copy.begin() as connection:
+            connection.exec_driver_sql("PRAGMA secure_delete = ON")
+            for name in _LEFT_OUT:
+                connection.execute(delete(metadata.tables[name]))
+    else:
+        copy_database(source, copy)
+    copy.dispose()  # which folds its write-ahead log in
 
 
 def copy_database(source: Engine, target: Engine) -> None:

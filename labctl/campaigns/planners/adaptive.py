@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labctl.campaigns.campaign_file import Campaign, tone_of
+from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.planners.options import AdaptiveOptions
 from labctl.campaigns.planners.probe import Probe
+from labctl.campaigns.sweeps import tone_of
 from labctl.domain.interference import Interference
 from labctl.predict.features import SIGNAL, Inputs, Table, Values
 from labctl.predict.response import Response

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from labctl.campaigns.campaign_file import Ladder, tone_of
+from labctl.campaigns.sweeps import Ladder, tone_of
 from labctl.domain.interference import Interference
 
 # Each setting's mean Qf, in the order of capture. None is for a bench fault or a skipped point.

@@ -31,7 +31,7 @@ def read_upload(store: Store, request: TableUpload, further: Fields, max_rows: i
 def settings_of(table: SignalTable, request: TableImport) -> list[dict[str, Any]]:
     """As points store them. A bandwidth that the table does not state is None."""
     radar = RadarProfile.parse(request.radar, "radar")
-    band, earlier, rows = RadarBand(radar.carrier_hz, radar.working_band_hz), Counter[tuple[object, ...]](), []
+    band, earlier, rows = RadarBand.of(radar), Counter[tuple[object, ...]](), []
     for line, query in zip(table.line_names, table.queries, strict=True):
         try:
             setting = _setting(query, band)
