@@ -1,5 +1,6 @@
 """What many tests share: a small radar, campaigns for it, and ways to run them."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -30,6 +31,7 @@ SMALL_RADAR = {"pulse_width": "2 us", "range": "1 km", "image_rows": 64, "image_
 CW = {"signal": "cw", "frequency": "9.1 GHz", "isr_db": 0}
 NOISE = CW | {"signal": "noise", "bandwidth": "100 MHz"}
 LFM = CW | {"signal": "lfm", "bandwidth": "300 MHz", "period": "2 us"}
+LONG = CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.01}}  # outlasts any test that stops it
 
 
 def fields(*sweeps, **others):
@@ -66,10 +68,10 @@ def file_of(sim, **tables):
     return BenchFile.parse(document, "bench.toml")
 
 
-def queue_run(store, bench_file, *sweeps, scheduled=False, **others):
+def queue_run(store, bench_file, *sweeps, bench="here", scheduled=False, **others):
     request = RunRequest(campaign=fields(*sweeps, **others))
-    campaign, inputs = prepare(store, bench_file, "here", request)
-    return store.runs.add(NewRun(campaign.model_dump(), inputs, campaign.points, "here", scheduled=scheduled))
+    campaign, inputs = prepare(store, bench_file, bench, request)
+    return store.runs.add(NewRun(campaign.model_dump(), inputs, campaign.points, bench, scheduled=scheduled))
 
 
 def carry_out(store, bench_file, run_id):
@@ -125,6 +127,23 @@ def labctl(home, *arguments, exits=0, **variables):
     assert process.returncode == exits, errors
     assert "Traceback" not in errors
     return json.loads(output)
+
+
+def remote(lab):
+    """The variables that point a command at this client's service."""
+    return {"LABCTL_URL": lab.url, "LABCTL_TOKEN": lab._http._http.headers["Authorization"].split()[1]}
+
+
+@contextlib.contextmanager
+def serving(home, *arguments):
+    """`labctl serve`, as a process that is ready to answer."""
+    process = start(home, "serve", *arguments, "--port", 0)
+    try:
+        assert json.loads(process.stdout.readline())["url"].startswith("http://127.0.0.1:")
+        yield process
+    finally:
+        process.terminate()
+        process.communicate(timeout=60)
 
 
 def eventually(condition, within_s=60):

@@ -52,7 +52,7 @@ def damaged(draw, whole):
 
 
 @given(damaged(b"MMEM:DATA 'a#1',#15a\nb;c;:FREQ 1e9;POW -3\n*OPC?\n"))
-def test_scpi_messages(content):
+def test_a_damaged_scpi_stream_is_read_to_its_end_or_gives_scpi_errors(content):
     stream = io.BytesIO(content)
     for _ in range(len(content) + 1):
         with contextlib.suppress(ScpiError):
@@ -64,7 +64,7 @@ def test_scpi_messages(content):
 
 @settings(max_examples=20)  # each starts a server
 @given(damaged(b"#18abcd\nfgh\n"))
-def test_block_replies(reply):
+def test_a_damaged_block_reply_gives_the_length_asked_for_or_an_instrument_error(reply):
     with scripted({"DATA?": reply}, timeout_s=0.02) as (transport, _), contextlib.suppress(InstrumentError):
         block = transport.query_block("DATA?", 8)
         assert len(block) == 8 and block in reply
@@ -72,7 +72,7 @@ def test_block_replies(reply):
 
 @example(WV.replace(b"CLOCK:1", b"CLOCK:1" + b"9" * 400))
 @given(damaged(WV))
-def test_waveform_files(content):
+def test_a_damaged_waveform_file_is_refused_or_has_a_finite_level_and_clock(content):
     with contextlib.suppress(ScpiError):
         found = read_wv(content)
         assert 0 < found.rms < math.inf and 0 < found.clock_hz < math.inf
@@ -80,7 +80,7 @@ def test_waveform_files(content):
 
 @pytest.mark.parametrize(("kind", "text"), [("FREQUENCY", "1,200.5 MHz"), ("TIME", "2e-1 us"), ("RATIO", "-3,5 dB")])
 @given(data=st.data())
-def test_quantities(kind, text, data):
+def test_a_damaged_quantity_is_refused_or_finite(kind, text, data):
     with contextlib.suppress(ValueError):
         assert math.isfinite(
             getattr(quantities, kind).parse(data.draw(damaged(text.encode())).decode(errors="replace"))
@@ -88,6 +88,6 @@ def test_quantities(kind, text, data):
 
 
 @given(damaged(b'Trial\nsignal;frequency (GHz);"ISR";bw\ncw;9,1;2,5;\n1;8,75;-10;100 MHz\n'))
-def test_tables(content):
+def test_a_damaged_table_is_refused_or_has_finite_levels(content):
     with contextlib.suppress(InputError):
         assert all(math.isfinite(query.isr_db) for query in read_signal_table(content, "t.csv").queries)

@@ -34,7 +34,7 @@ def cw(isr_db, frequency_hz=9e9):
     ("span_db", "isr_db", "source_dbm", "attenuation_db"),
     [((12, 30), 30, -12, 0), ((11, 11), 11, -21, 10), ((-25, 0), -25, -27, 40), ((-25, 30), -25, -57, 10)],
 )
-def test_levels_worked_by_hand(span_db, isr_db, source_dbm, attenuation_db):
+def test_the_source_level_and_attenuation_match_worked_examples(span_db, isr_db, source_dbm, attenuation_db):
     (planned := plan(limits=LIMITS | {"radar_input": 10})).suit(*span_db)
     levels = planned.levels(cw(isr_db), 0)
     assert (levels.source_level_dbm, levels.attenuation_db) == (source_dbm, attenuation_db)

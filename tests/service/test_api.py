@@ -13,10 +13,9 @@ from labctl.client import Client
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.requests import Query, TrainingRequest
 from labctl.home import Home
-from tests.rig import CW, LFM, NOISE, ROOT, eventually, fields, write_campaign
+from tests.rig import CW, LFM, LONG, NOISE, ROOT, eventually, fields, write_campaign
 
 GRID = {"frequency": [8.6e9, 8.8e9, 9e9, 9.2e9, 9.4e9], "isr_db": [-5, 0, 5, 10, 15]}
-LONG = CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.01}}
 QUICK = {"population": 3, "iterations": 1}
 
 
@@ -161,13 +160,13 @@ def test_a_query_that_cannot_be_answered_is_refused(client, model, query, messag
         client.predict([Query(isr_db=0, **query)], model.model)
 
 
-@pytest.mark.parametrize("width", [{"bandwidth_hz": 4e8, "delta_f_hz": 6e8}, {"overlap_hz": 1e8, "delta_f_hz": 6e8}])
-def test_a_bandwidth_that_was_never_swept_is_flagged(client, tmp_path, width):
+def test_a_bandwidth_that_was_never_swept_is_flagged(client, tmp_path):
     sweep = NOISE | GRID | {"frequency": [8.3e9, 8.4e9, 8.8e9, 9.2e9, 9.6e9, 9.7e9]}
     run = client.wait(client.submit(write_campaign(tmp_path, sweep)))
     model = client.wait(client.train(TrainingRequest(runs=[run.id], **QUICK))).model
-    queries = [Query(signal="noise", isr_db=5, **given) for given in (width, {"bandwidth_hz": 1e8, "delta_f_hz": 6e8})]
-    assert [prediction.extrapolated for prediction in client.predict(queries, model)] == [True, False]
+    widths = {"bandwidth_hz": 4e8}, {"overlap_hz": 1e8}, {"bandwidth_hz": 1e8}
+    queries = [Query(signal="noise", isr_db=5, delta_f_hz=6e8, **width) for width in widths]
+    assert [prediction.extrapolated for prediction in client.predict(queries, model)] == [True, True, False]
 
 
 def test_lfm_periods_are_told_apart_and_other_timings_are_not_pooled(client, tmp_path):

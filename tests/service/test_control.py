@@ -14,9 +14,7 @@ from labctl.domain.requests import CalibrationRequest, ManualCommand
 from labctl.home import Home
 from sim_instruments.bench import SimulatedBench
 from sim_instruments.scpi.errors import ScpiError
-from tests.rig import CW, LFM, NOISE, eventually, labctl, rf_off, start, write_campaign
-
-LONG = CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.01}}
+from tests.rig import CW, LFM, LONG, NOISE, eventually, labctl, rf_off, start, write_campaign
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +149,7 @@ def converse(home, typed, *arguments):
     return json.loads(output), errors
 
 
-def test_the_manual_prompt(sim, home, client, tmp_path):
+def test_the_manual_prompt_obeys_typed_commands_and_goes_on_after_a_bad_one(sim, home, client, tmp_path):
     typed = "isr up 3\nsignal noise 50 MHz\nisr loud\ncapture faint\nnote snow\n"
     options = "--frequency", "9 GHz", "--isr-db", 0, "--campaign", write_campaign(tmp_path)
     run, errors = converse(home, typed, "manual", *options)

@@ -1,18 +1,12 @@
 """Work that needs no hardware, on a real scheduler and worker processes."""
 
 import contextlib
-import functools
-import itertools
-import operator
-import os
 import pickle
 import shutil
 import signal
 import socket
 import subprocess
 import sys
-import time
-from concurrent.futures import Future
 
 import distributed
 import numpy as np
@@ -28,8 +22,7 @@ from labctl.campaigns import remote_bench
 from labctl.campaigns.runner import sweep
 from labctl.campaigns.set_up import set_up
 from labctl.campaigns.spreading import may_spread
-from labctl.cluster import ClusterError, connection, cores, dask_map
-from labctl.cluster.window import in_order
+from labctl.cluster import ClusterError, connection, dask_map
 from labctl.domain.errors import BenchError
 from labctl.domain.requests import TrainingRequest
 from labctl.operations.results import sar_points
@@ -271,28 +264,3 @@ def test_a_worker_whose_clean_image_differs_gives_no_points(store, sim, bench_fi
     with pytest.raises(BenchError, match="differs from the run's first reference"):
         spread_run(store, bench_file, in_this_process, CW)
     assert store.runs.get(1).points_done == 0
-
-
-def test_work_under_way_is_bounded_and_is_dropped_with_its_map():
-    started = []
-
-    def start(item):
-        started.append(Future())
-        return started[-1]
-
-    window = in_order(start, range(10**9), lambda: 2)
-    for taken in range(100):
-        assert next(window) is started[taken] and len(started) == taken + 5
-    window.close()
-    assert all(future.cancelled() for future in started[-5:])
-
-
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
-def test_a_long_local_job_moves_to_other_processes_and_keeps_its_order(monkeypatch):
-    monkeypatch.setattr(cores, "_ALONE_S", 0)
-    calls = itertools.cycle([os.getpid, functools.partial(time.sleep, 0.01)])
-    with contextlib.closing(cores.on_cores(operator.call, calls)) as found:
-        pairs = zip(found, found, strict=True)
-        assert next(pairs) == (os.getpid(), None)
-        eventually(lambda: next(pairs)[0] != os.getpid())
-        assert all(pid != os.getpid() and pid and slept is None for pid, slept in itertools.islice(pairs, 10))

@@ -14,9 +14,8 @@ import pytest
 
 from benchmarks import kills
 from labctl.home import Home
-from labctl.store.runs import NewRun
 from labctl.store.store import Store
-from tests.rig import CW, LFM, NOISE, eventually, labctl, rf_off, start, write_campaign
+from tests.rig import CW, LFM, LONG, NOISE, eventually, labctl, queue_run, rf_off, serving, start, write_campaign
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 SWEEPS = [sweep | {"isr_db": [0, 5, 10]} for sweep in (CW, NOISE, LFM)]
@@ -128,9 +127,8 @@ def test_the_daemon_starts_with_rf_off_holds_its_bench_and_keeps_trying_an_unrea
         .replace('"rs-smw200a"', '"rs-smw200a"\ntimeout = "1 s"')
         .replace("[recovery]", "[recovery]\nretries = 1")
     )
-    campaign, daemon = write_campaign(tmp_path, *SWEEPS), start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
-    try:
-        assert json.loads(daemon.stdout.readline())["url"].startswith("http://127.0.0.1:")
+    campaign = write_campaign(tmp_path, *SWEEPS)
+    with serving(tmp_path, "--bench", bench_path) as daemon:
         assert rf_off(sim)
         assert "in use" in labctl(tmp_path / "other", "run", campaign, "--bench", bench_path, exits=1)["error"]
         assert "not its own simulator" in labctl(tmp_path, "run", campaign, "--sim", exits=1)["error"]
@@ -142,41 +140,26 @@ def test_the_daemon_starts_with_rf_off_holds_its_bench_and_keeps_trying_an_unrea
         eventually(lambda: rf_off(sim))
         worker_of(daemon).kill()
         assert labctl(tmp_path, "resume", 1)["status"] == "finished"
-    finally:
-        daemon.terminate()
-        daemon.communicate(timeout=60)
     assert daemon.returncode == 0
 
 
-def test_only_a_daemon_drains_the_queue(tmp_path):
-    labctl(tmp_path, "run", write_campaign(tmp_path), "--sim")
-    runs = Store(Home(tmp_path)).runs
-    left = runs.add(NewRun(runs.detail(1).campaign, runs.detail(1).inputs, 1, "sim"))
+def test_only_a_daemon_drains_the_queue(bench_file, tmp_path):
+    store = Store(Home.at(tmp_path))
+    runs, left = store.runs, queue_run(store, bench_file, bench="sim")
     labctl(tmp_path, "run", write_campaign(tmp_path), "--sim")
     assert runs.get(left).status == "queued"
-    daemon = start(tmp_path, "serve", "--sim", "--port", 0)
-    try:
+    with serving(tmp_path, "--sim"):
         eventually(lambda: runs.get(left).status == "finished")
-    finally:
-        daemon.terminate()
-        daemon.communicate(timeout=60)
 
 
 def test_terminating_a_client_ends_its_run_on_the_daemon(sim, bench_path, tmp_path):
-    daemon = start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
-    try:
-        daemon.stdout.readline()
-        client = start(
-            tmp_path, "run", write_campaign(tmp_path, CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.01}})
-        )
+    with serving(tmp_path, "--bench", bench_path):
+        client = start(tmp_path, "run", write_campaign(tmp_path, LONG))
         eventually(lambda: sim.source.rf_on)
         client.terminate()
         assert json.loads(client.communicate(timeout=60)[0]) == {"error": "terminated"}
         assert rf_off(sim)
         assert labctl(tmp_path, "runs")[0]["status"] == "cancelled"
-    finally:
-        daemon.terminate()
-        daemon.communicate(timeout=60)
 
 
 def test_a_radar_that_sees_no_echo_is_never_scored(sim, bench_path, tmp_path, monkeypatch):
@@ -187,14 +170,9 @@ def test_a_radar_that_sees_no_echo_is_never_scored(sim, bench_path, tmp_path, mo
 
 
 def test_a_daemon_replaces_its_simulator_if_that_dies(tmp_path):
-    daemon = start(tmp_path, "serve", "--sim", "--port", 0)
-    try:
-        daemon.stdout.readline()
+    with serving(tmp_path, "--sim") as daemon:
         next(child for child in psutil.Process(daemon.pid).children() if "sim_instruments" in child.cmdline()).kill()
         assert labctl(tmp_path, "run", write_campaign(tmp_path))["status"] == "finished"
-    finally:
-        daemon.terminate()
-        daemon.communicate(timeout=60)
 
 
 def test_stop_needs_no_daemon_remembers_the_bench_and_reaches_a_frozen_owner(sim, bench_path, tmp_path, monkeypatch):
@@ -227,12 +205,8 @@ def test_a_bench_file_can_have_a_crashed_run_resumed(sim, bench_path, tmp_path, 
     at_capture(sim, monkeypatch, 5, lambda: first.kill())
     first = start(tmp_path, "run", write_campaign(tmp_path, *SWEEPS), "--bench", bench_path)
     first.communicate(timeout=60)
-    daemon = start(tmp_path, "serve", "--bench", bench_path, "--port", 0)
-    try:
+    with serving(tmp_path, "--bench", bench_path):
         eventually(lambda: Store(Home(tmp_path)).runs.get(1).status == "finished")
-    finally:
-        daemon.terminate()
-        daemon.communicate(timeout=60)
     assert images(tmp_path, 1) == undisturbed
 
 

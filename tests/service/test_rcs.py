@@ -21,7 +21,7 @@ from labctl.operations.rcs import extrapolating
 from labctl.rcs import extrapolation
 from labctl.rcs.sweep import Sweep
 from labctl.store.runs import NewRun
-from tests.rig import eventually, fields, labctl
+from tests.rig import eventually, fields, labctl, remote
 
 HZ = np.linspace(8e9, 10e9, 101)
 VNA = {"start": "8 GHz", "stop": "12 GHz", "points": 301}
@@ -40,8 +40,7 @@ def save(path, value, hz=HZ):
 
 @pytest.fixture
 def command(lab, tmp_path):
-    remote = {"LABCTL_URL": lab.url, "LABCTL_TOKEN": lab._http._http.headers["Authorization"].split()[1]}
-    return lambda *arguments, **options: labctl(tmp_path / "another computer", *arguments, **options, **remote)
+    return lambda *arguments, **options: labctl(tmp_path / "another computer", *arguments, **options, **remote(lab))
 
 
 @pytest.fixture

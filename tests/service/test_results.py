@@ -1,8 +1,5 @@
 """Getting results out, and images in, through the pytest fixture and the notebook client that users have."""
 
-import csv
-import io
-import tarfile
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,13 +9,9 @@ import pytest
 from PIL import Image
 from scipy.io import loadmat
 
-from labctl.api.server import daemon
-from labctl.client import Client
 from labctl.domain.errors import ConflictError, InputError, NotFoundError
 from labctl.domain.requests import Rescoring, TrainingRequest
-from labctl.home import Home
-from labctl.operations.backup import restore
-from tests.rig import CW, NOISE, SMALL_RADAR, eventually, fields, labctl, write_campaign
+from tests.rig import CW, NOISE, SMALL_RADAR, fields, labctl, remote, write_campaign
 
 GRID = {"frequency": np.array([8.8e9, 9e9, 9.2e9]), "isr_db": range(-5, 20, 5)}
 NOTES = ['=HYPERLINK("x")', "{=1+1}", "+49 30 é☃", "mailto:nobody"]
@@ -30,10 +23,6 @@ def run(lab):
     for index, note in enumerate(NOTES):
         lab.annotate(run.id, index, note)
     return run
-
-
-def remote(lab):
-    return {"LABCTL_URL": lab.url, "LABCTL_TOKEN": lab._http._http.headers["Authorization"].split()[1]}
 
 
 def test_a_notebook_gets_a_dataframe_and_images(lab, run):
@@ -143,49 +132,3 @@ def test_a_campaign_can_be_sent_as_text_or_saved_with_its_files(lab, tmp_path):
     as_text = lab._http.post("/runs", {"campaign": write_campaign(tmp_path).read_text()})
     by_id = lab.wait(lab.submit(saved.id))
     assert lab.points(by_id.id)[0].qf == lab.points(as_text["id"])[0].qf
-
-
-def test_a_backup_taken_during_a_run_restores_to_a_working_service(lab, run, tmp_path):
-    model = lab.wait(lab.train(TrainingRequest(runs=[run.id], population=3, iterations=1))).model
-    token = lab.admin.issue_token("kept", "viewer").token
-    running = lab.submit(fields(CW | {"isr_db": {"start": 0, "stop": 30, "step": 0.2}}))
-    committed = eventually(lambda: lab.points(running.id, first=3) and lab.points(running.id))
-    lab.admin.save_backup(archive := tmp_path / "backup.tar")
-    everything = lab.points(lab.wait(running).id)
-    labctl(tmp_path / "new", "rearm")  # which leaves an entry in the audit log
-    assert labctl(tmp_path / "new", "restore", archive)["runs"] == len(lab.runs())
-    with daemon(home := Home(tmp_path / "new"), "sim", "127.0.0.1", 0) as url, Client.find(home) as client:
-        assert [entry.action for entry in client.admin.audit(2)] == ["labctl rearm", "GET /backup"]
-        restored = client.points(running.id)
-        assert [(p.index, p.qf, p.captured_at) for p in restored] == [
-            (p.index, p.qf, p.captured_at) for p in everything[: len(restored)]
-        ]
-        assert len(committed) <= len(restored) < len(everything)
-        for point in restored:
-            content = client._http.content(f"/runs/{running.id}/points/{point.index}/image.npy")
-            assert np.array_equal(np.load(io.BytesIO(content)), lab.image(running, point.index))
-        assert client.run(running.id).status == "interrupted" and "backup" in client.bench.state().held
-        client.bench.release()
-        client.wait(client.resume(running.id))
-        assert [point.qf for point in client.points(running.id)] == [point.qf for point in everything]
-        with Client(url, token) as viewer:
-            client.save_export(run.id, tmp_path / "points.csv")
-            assert len(list(csv.reader(io.StringIO(viewer.predict_table(tmp_path / "points.csv", model).csv)))) == 31
-    with pytest.raises(ConflictError, match="already holds"):
-        restore(home, archive)
-
-
-@pytest.mark.parametrize("harm", ["cut", "flipped", "foreign"])
-def test_a_damaged_backup_is_refused_and_leaves_the_home_usable(lab, run, tmp_path, harm):
-    lab.admin.save_backup(archive := tmp_path / "backup.tar")
-    content = bytearray(archive.read_bytes())
-    with tarfile.open(archive) as tar:
-        member = tar.getmembers()[2]
-    content[member.offset_data + 200] ^= harm == "flipped"
-    (bad := tmp_path / "bad.tar").write_bytes(content[: member.offset] if harm == "cut" else content)
-    if harm == "foreign":
-        with tarfile.open(bad, "w") as tar:
-            tar.addfile(tarfile.TarInfo("../outside"))
-    with pytest.raises(InputError, match="not a whole labctl backup"):
-        restore(home := Home.at(tmp_path / "new"), bad)
-    assert restore(home, archive).runs.get(run.id) == lab.run(run.id)

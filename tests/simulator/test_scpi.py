@@ -48,7 +48,7 @@ def error_code(instrument):
         ("ROSC:SOUR external", "ROSC:SOUR?", "EXT"),
     ],
 )
-def test_valid_commands(visa, command, query, reply):
+def test_a_valid_command_reads_back_and_queues_no_error(visa, command, query, reply):
     source = visa()
     source.write(command)
     assert source.query(query) == reply
@@ -88,7 +88,7 @@ def test_a_bad_command_queues_its_error_and_sends_nothing(visa, role, command, c
     assert (error_code(instrument), error_code(instrument)) == (code, 0)
 
 
-def test_status_registers(visa):
+def test_the_status_registers_sum_up_events_and_clear_when_read_or_told(visa):
     source = visa()
     assert (source.query("*ESR?"), source.query("*ESR?")) == ("128", "0")
     source.write("*ESE 16;FREQ 0;*OPC;*RST;BAD")

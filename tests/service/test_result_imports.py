@@ -1,0 +1,78 @@
+"""Tables of results, as runs."""
+
+import openpyxl
+import pytest
+
+from labctl.api.server import daemon
+from labctl.client import Client
+from labctl.domain.errors import InputError
+from labctl.domain.requests import TrainingRequest
+from labctl.home import Home
+from tests.service.result_tables import HEADER, imported, rows, table
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with daemon(home := Home.at(tmp_path_factory.mktemp("imports")), None, "127.0.0.1", 0), Client.find(home) as client:
+        yield client
+
+
+def test_the_same_rows_are_one_run_however_they_were_saved(client, tmp_path):
+    run = imported(client, table(tmp_path, lines := rows([0, 7.5])))
+    points = client.points(run.id)
+    assert [(p.delta_f_hz / 1e6, p.overlap_hz / 1e6, p.isr_db, p.qf) for p in points] == [line[1:] for line in lines]
+    assert (points[0].signal, points[-1].signal, points[0].frequency_hz) == ("cw", "noise", 8.6e9)
+    german = ["Messung 3", "", "Signal;Δf [GHz];Overlap [MHz];ISR [dB];Qf (%)"]
+    german += [f"{['CW', 'Noise'][c]};{f / 1e3};{o};{i};{q * 100:.2f}".replace(".", ",") for c, f, o, i, q in lines]
+    (tmp_path / "german.csv").write_text("\r\n".join(german), "utf-8-sig")
+    book = openpyxl.Workbook()
+    for line in [["Results"], [], HEADER.split(","), *lines[::-1]]:
+        book.active.append(line)
+    book.save(tmp_path / "book.xlsx")
+    client.save_export(run.id, tmp_path / "export.csv")
+    headless = table(tmp_path, lines, "", "bare.csv")
+    again = [imported(client, tmp_path / name) for name in ("german.csv", "book.xlsx", "export.csv")]
+    again.append(imported(client, headless, columns=HEADER.split(",")))
+    assert [other.id for other in again] == [run.id] * 4
+    assert len(client.points(run.id)) == len(lines)
+
+
+def test_the_three_metrics_give_qf(client, tmp_path):
+    path = table(
+        tmp_path,
+        [("cw", "9 GHz", 3, 0.9, 0.6, 22.5, "a", "b")],
+        "signal,frequency,isr_db,PCC,SSIM,PSNR (dB),Note,Remarks",
+    )
+    [point] = client.points((run := imported(client, path)).id)
+    assert (point.qf, run.scoring_profile, point.note) == (pytest.approx((0.9 + 0.6 + 0.5) / 3), "default", "a; b")
+    failed = client.wait(client.train(TrainingRequest(runs=[run.id])))
+    assert "at least 20 different settings" in failed.message
+    assert client.run(run.id).status == "finished"
+
+
+@pytest.mark.parametrize(
+    ("header", "last", "message"),
+    [
+        (HEADER, (0, 0, 0, 5, 45), r"line 3: qf: 45 is not within 0 to 1; if it is a percentage"),
+        (HEADER, (0, 0, 0, 5, ""), "line 3: qf: is empty"),
+        (HEADER, (7, 0, 0, 5, 0.5), "line 3: signal"),
+        (HEADER, (1, 0, 5000, 5, 0.5), "line 3: overlap"),
+        ("I,delta_f,overlap (MHz),ISR,Qf", (0, 100, 0, 5, 0.5), "delta_f: 100 has no unit"),
+        ("I,delta_f (MHz),overlap (MHz),ISR,score", (0, 0, 0, 5, 0.5), "has no column qf"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(client, tmp_path, header, last, message):
+    before = len(client.runs())
+    with pytest.raises(InputError, match=message):
+        client.import_results(table(tmp_path, [(0, 0, 0, 0, 0.9), last], header))
+    assert len(client.runs()) == before
+
+
+def test_a_table_is_the_same_with_a_spreadsheets_digits_and_another_with_notes(client, tmp_path):
+    lines = [(*line[:4], line[4] / 3) for line in rows([0, 7.5])]
+    first, rounded = (
+        table(tmp_path, [(*line[:4], f"{line[4]:.{n}g}") for line in lines], name=f"{n}.csv") for n in (17, 15)
+    )
+    assert (run := imported(client, first)).id == imported(client, rounded).id
+    noted = imported(client, table(tmp_path, [(*line, "fan on") for line in lines], HEADER + ",note"))
+    assert noted.id != run.id and client.points(noted.id)[0].note == "fan on"
