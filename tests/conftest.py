@@ -1,3 +1,4 @@
+import gc
 import os
 import tomllib
 from pathlib import Path
@@ -13,6 +14,20 @@ from sim_instruments.bench import SimulatedBench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+_SLOWEST_FIRST = ("test_limits.py", "test_docs.py", "service", "campaigns", "predict", "rcs", "store", "sar", "bench")
+
+
+def pytest_configure(config):
+    # Left alone, xdist ends on the files with the fewest tests. Those are the slowest, so one worker would idle.
+    config.option.loadscopereorder = False
+    gc.set_threshold(100_000)  # as in labctl's commands, since the libraries' many objects all stay alive
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(_SLOWEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path, ranks.get(item.path.parent, len(ranks))))
 
 
 @pytest.fixture(autouse=True, scope="session")
