@@ -73,5 +73,6 @@ for name in options.only or BENCHMARKS:
         print("lab is skipped, since it needs --postgresql", file=sys.stderr)
         continue
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["LABCTL_LOCKS"] = f"{scratch}/locks"
         figures |= BENCHMARKS[name](Path(scratch))
 print(json.dumps({name: float(f"{value:.3g}") for name, value in figures.items()}, indent=2))

@@ -1,6 +1,6 @@
 """The 1652-point survey, and fresh points between its settings, as arrays.
 
-Measuring them takes minutes, so they are kept in build/. Delete that folder after changing the simulator.
+Measuring them takes minutes, so they are kept in build/ until the code changes.
 """
 
 import tempfile
@@ -13,6 +13,7 @@ from labctl.cli.connection import own_service
 from labctl.home import Home
 from labctl.predict.features import Inputs, Table, Values
 from labctl.sar.signals import SIGNALS
+from labctl.store.cache import cache_key
 
 BAND = (-500e6, 500e6)
 _CACHE = EXAMPLES.parent / "build"
@@ -35,7 +36,7 @@ def off_grid() -> tuple[Table, Values]:
 
 
 def measured(name: str, campaign: str) -> tuple[Table, Values]:
-    if not (path := _CACHE / f"{name}.npy").exists():
+    if not (path := _CACHE / f"{name}-{cache_key(campaign)}.npy").exists():
         with tempfile.TemporaryDirectory() as folder, own_service(Home.at(Path(folder)), "sim") as client:
             (file := Path(folder, "campaign.toml")).write_text(f"retrain = false\n{campaign}")
             points = finished(client, client.submit(file))

@@ -86,11 +86,6 @@ class Home:
         """labctl's own, which ending a hold must not clear."""
         return Notice(self.path / "alarm")
 
-    @property
-    def owners(self) -> Path:
-        """A lock for each service that is alive."""
-        return self.path / "owners"
-
     def daemon_url(self) -> str | None:
         """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""
         if self.daemon_url_file.exists() and is_held(self.daemon_lock):

@@ -33,9 +33,12 @@ class Latch:
     def watched(self) -> Iterator[None]:
         """For the emitters' owner, so that a stop which knows no bench can find them."""
         with contextlib.ExitStack() as marks:
-            for path in self.paths[1:]:
+            for path in self.paths:
                 marks.enter_context(FileLock(path.with_suffix(".watched"), mode=0o666))
             yield
+
+    def is_watched(self) -> bool:
+        return any(is_held(path.with_suffix(".watched")) for path in self.paths)
 
     def is_set(self) -> bool:
         return any(map(Path.exists, self.paths))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labctl.campaigns.limits import Limit
 from labctl.campaigns.thresholds import GUARD_SPREADS, thresholds_of
@@ -11,7 +12,7 @@ from labctl.domain.quantities import format_hz
 from labctl.domain.records import Judgement, LimitResult, RunDetail
 from labctl.domain.states import Status, Verdict
 from labctl.domain.thresholds import Threshold, Thresholds
-from labctl.store.columns import Columns, within
+from labctl.store.columns import Columns, distinct, within
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
 
@@ -22,7 +23,7 @@ def _unfit(run: RunDetail, min_qf: float) -> str | None:
     """Why the run can decide nothing about this Qf."""
     if run.status != Status.FINISHED:
         return f"the run is {run.status}"
-    if run.clean_qf is not None and run.clean_qf - GUARD_SPREADS * (run.clean_qf_spread or 0) < min_qf:
+    if run.clean_qf is not None and run.clean_qf - _guard(run) < min_qf:
         return f"the clean Qf of {run.clean_qf:.3f} is not itself clear of {min_qf:g}"
     return None
 
@@ -67,15 +68,15 @@ def _rank(threshold: Threshold) -> tuple[int, float]:
 
 
 def _against_limit(store: Store, run: RunDetail, columns: Columns, number: int, limit: Limit) -> LimitResult:
-    in_band = within(columns, limit.points.model_copy(update={"max_isr_db": None}))
-    covered = in_band & (columns["isr_db"] <= limit.max_isr_db)
+    covered = within(columns, limit.points)
     scored, points = covered & ~np.isnan(columns["qf"]), int(np.count_nonzero(covered))
     lowest = np.where(scored, columns["qf"], np.inf).argmin() if scored.any() else None
     worst = None if lowest is None else store.points.get(run.id, int(columns["index"][lowest]))
-    unscored, top_db = points - np.count_nonzero(scored), columns["isr_db"][in_band].max(initial=-MAX_ISR_DB)
+    unscored = points - np.count_nonzero(scored)
     doubts = [f"{unscored} of its points have no score"] * bool(unscored) + _rescaling(columns)
-    if top_db < limit.max_isr_db < MAX_ISR_DB:
-        doubts.append(f"the sweep stops at an ISR of {top_db:g} dB, short of the limit's {limit.max_isr_db:g} dB")
+    if (short := _unreached(columns, covered, limit, _guard(run))) is not None:
+        highest = store.points.get(run.id, short).interference
+        doubts.append(f"it holds up to {highest}, but no point shows that it does at {limit.max_isr_db:g} dB")
     verdict, detail = _decide(run, limit.min_qf, worst, doubts)
     return LimitResult(
         name=limit.name or f"limit {number}",
@@ -86,6 +87,22 @@ def _against_limit(store: Store, run: RunDetail, columns: Columns, number: int, 
         worst_point=worst.index if worst else None,
         detail=detail,
     )
+
+
+def _unreached(columns: Columns, covered: NDArray[np.bool_], limit: Limit, guard: float) -> int | None:
+    """The highest covered point of a signal that was not taken at the limit's ISR, and did not pass above it."""
+    if limit.max_isr_db == MAX_ISR_DB:
+        return None
+    tones, tone = distinct([columns[name] for name in ("signal", "frequency_hz", "bandwidth_hz", "period_s")])
+    isr_db, reached = columns["isr_db"], np.zeros(len(tones), bool)
+    passed_above = (isr_db > limit.max_isr_db) & (columns["qf"] >= limit.min_qf + guard)
+    reached[tone[passed_above | (isr_db == limit.max_isr_db)]] = True
+    short = covered & ~reached[tone]
+    return int(columns["index"][np.where(short, isr_db, -np.inf).argmax()]) if short.any() else None
+
+
+def _guard(run: RunDetail) -> float:
+    return GUARD_SPREADS * (run.clean_qf_spread or 0)
 
 
 def _rescaling(columns: Columns) -> list[str]:
@@ -99,7 +116,7 @@ def _decide(run: RunDetail, min_qf: float, worst: StoredPoint | None, doubts: li
         return Verdict.INCONCLUSIVE, reason
     if worst is None or (qf := worst.qf) is None:
         return Verdict.INCONCLUSIVE, "none of its points was tested"
-    guard, lowest = GUARD_SPREADS * (run.clean_qf_spread or 0), f"the lowest Qf is {qf:.3f}, for {worst.interference}"
+    guard, lowest = _guard(run), f"the lowest Qf is {qf:.3f}, for {worst.interference}"
     if qf < min_qf - guard:
         return Verdict.FAIL, f"{lowest}, against a limit of {min_qf:g}"
     if doubts:

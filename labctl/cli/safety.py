@@ -77,7 +77,7 @@ def _stop_remotely() -> StopResult:
 
 def _stop_here(bench: Path | None) -> StopResult:
     from labctl.bench.latch import Latch
-    from labctl.home import Home, is_held
+    from labctl.home import Home
 
     Latch.of(home := Home.from_environment()).set()  # before the drivers, which are slow to import
     from labctl.bench.emergency import emergency_stop, latch_of
@@ -87,11 +87,13 @@ def _stop_here(bench: Path | None) -> StopResult:
     except (LabctlError, OSError) as error:  # a slip in the file's name must not leave RF on
         rack, doubts = _rack(home, None), [f"the bench file was not used: {error}"]
     latch = latch_of(home, rack)
-    # With no bench and no service in this home, it is likely the wrong one, as in a new terminal.
-    if not (rack or any(map(is_held, home.owners.glob("*")))) and (latch := Latch.of_all_watched(home)).paths[1:]:
+    if not rack and (everywhere := Latch.of_all_watched(home)).paths[1:]:
+        # This is likely the wrong home, as in a new terminal. But a stop for its own simulator must not reach hardware.
+        latch, done = (
+            (latch, "was NOT stopped") if latch.is_watched() else (everywhere, "was told to stop, but not read back")
+        )
         doubts.append(
-            "this home has no bench, so every bench that another labctl holds on this computer was told to stop, "
-            "and nothing was read back; to confirm it, give --bench FILE or set LABCTL_HOME"
+            f"another labctl on this computer holds a bench, which {done}; give --bench FILE or its LABCTL_HOME"
         )
     result = emergency_stop(latch, rack)
     return result.model_copy(update={"problems": result.problems + doubts})

@@ -66,10 +66,12 @@ def qf_map(store: Store, run_id: int, request: MapRequest) -> QfMap:
     if title not in whole.waveforms:
         raise NotFoundError(f"waveform: run {run_id} has no {title!r}")
     settings = settings[settings.waveform == (titles.index(title) if title in titles else -1)]
-    frequencies_hz, isrs_db = map(np.union1d, planned.get(title, ([], [])), (settings.frequency_hz, settings.isr_db))
+    planned_hz, planned_db = planned.get(title, ([], []))
+    frequencies_hz = np.union1d(planned_hz, settings.frequency_hz)
     if request.near_hz is not None:
         frequencies_hz = np.sort(frequencies_hz[np.abs(frequencies_hz - request.near_hz).argsort()[:_NEAR_COLUMNS]])
         settings = settings[np.isin(settings.frequency_hz, frequencies_hz)]
+    isrs_db = np.union1d(planned_db, settings.isr_db)
     if merged := max(len(settings.value), len(frequencies_hz) + len(isrs_db)) > _MOST_CELLS:
         isrs_db = _thinned(isrs_db, max(_MOST_ROWS, _MOST_CELLS // len(frequencies_hz)))
         frequencies_hz = _thinned(frequencies_hz, _MOST_CELLS // len(isrs_db))
@@ -119,7 +121,7 @@ def _means(setting: Numbers, qf: _Values, count: int) -> tuple[_Values, Numbers]
 def _titles(columns: Columns) -> tuple[list[str], Numbers]:
     """The waveforms' titles, and each point's place among them. With no bandwidths, the overlap may be part of one."""
     shapes, numbers = waveforms_of(columns)
-    unclear = [k for k, s in enumerate(shapes) if s.bandwidth_hz is None and sharing_frequencies(columns[numbers == k])]
+    unclear = [k for k, s in enumerate(shapes) if s.bandwidth_hz is None and _by_overlap(columns[numbers == k])]
     overlaps_hz = [np.where(np.isin(numbers, unclear), columns["overlap_hz"], 0)] if unclear else []
     firsts, parts = distinct([numbers, *overlaps_hz])
     titles = [
@@ -128,6 +130,11 @@ def _titles(columns: Columns) -> tuple[list[str], Numbers]:
     ]
     places = {title: k for k, title in enumerate(dict.fromkeys(titles))}
     return list(places), np.array([places[title] for title in titles], np.intp)[parts]
+
+
+def _by_overlap(points: Columns) -> bool:
+    """Not where nearly every point has an overlap of its own."""
+    return sharing_frequencies(points) and len(points) > 2 * len(np.unique(points["overlap_hz"]))
 
 
 def _planned(campaign: dict[str, Any]) -> _Planned:

@@ -77,7 +77,8 @@ def _replaced(rows: dict[str, str], later: dict[str, str]) -> Set[str]:
     """A table that has grown or been corrected repeats most of its earlier rows, and a new measurement few."""
     shared = rows.keys() & later.keys()
     same = {place for place in shared if rows[place] == later[place]}
-    return shared if len(same) >= _CORRECTED_SHARE * len(shared) else same
+    pairs = {(rows[place], later[place]) for place in shared}  # each once, since saturated rows always agree
+    return shared if sum(old == new for old, new in pairs) >= _CORRECTED_SHARE * len(pairs) else same
 
 
 def _table(band: Band, points: Columns) -> Table:

@@ -6,7 +6,7 @@ from labctl.store.store import Store
 
 class Owner:
     def __init__(self, store: Store) -> None:
-        self._folder, self._lab, self.id = store.home.owners, store.lab, store.caller
+        self._folder, self._lab, self.id = store.home.path / "owners", store.lab, store.caller
         self._folder.mkdir(exist_ok=True)
         self._lock = file_lock(self._folder / self.id)
         self._lock.acquire()

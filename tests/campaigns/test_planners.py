@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labctl.campaigns.campaign_file import Campaign, tone_of
+from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.planners import adaptive
 from labctl.campaigns.planners.probe import Probe
 from labctl.campaigns.planners.threshold import Bracket, find_thresholds
+from labctl.campaigns.sweeps import tone_of
 from labctl.domain.errors import InputError
 from tests.rig import CW, NOISE, ROOT, fields
 

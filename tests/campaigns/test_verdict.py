@@ -15,9 +15,9 @@ SWEEP = CW | {"isr_db": [0, 10, 20]}
 WEAK = {"name": "weak <&>", "min_qf": 0.6, "max_isr_db": "10 dB"}
 
 
-def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0.9, 0.91), **observed):
+def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0.9, 0.91), sweeps=(SWEEP,), **observed):
     """The clean Qf is 0.9, with a spread of 0.01."""
-    campaign = Campaign.parse(fields(SWEEP, limit=limits), "test")
+    campaign = Campaign.parse(fields(*sweeps, limit=limits), "test")
     run_id = store.runs.add(NewRun(campaign.model_dump(), {}, 3, "b"))
     store.references.summarise(run_id, clean)
     for index, ((_, setting, _), qf) in enumerate(zip(campaign.settings(), scores, strict=True)):
@@ -39,8 +39,10 @@ def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0
         ([0.8, None, 0.1], {}, "inconclusive", "no score"),
         ([0.8, 0.7, 0.1], {"autoscaled": True}, "inconclusive", "autoscaled"),
         ([0.8, 0.7, 0.1], {"status": Status.CANCELLED}, "inconclusive", "cancelled"),
-        ([0.8, 0.7, 0.7], {"limits": [WEAK | {"max_isr_db": 30}]}, "inconclusive", "stops at an ISR of 20 dB"),
-        ([0.8, 0.7, 0.1], {"limits": [WEAK | {"max_isr_db": 15}]}, "pass", "0.700"),
+        ([0.8, 0.7, 0.7], {"limits": [WEAK | {"max_isr_db": 30}]}, "inconclusive", "ISR 20 dB, but no point"),
+        ([0.8, 0.7, 0.1], {"limits": [WEAK | {"max_isr_db": 15}]}, "inconclusive", "ISR 10 dB, but no point"),
+        ([0.8, 0.7, 0.65], {"limits": [WEAK | {"max_isr_db": 15}]}, "pass", "0.700"),
+        ([0.8, 0.8, 0.8], {"sweeps": [CW, CW | {"frequency": 8e9, "isr_db": [0, 10]}]}, "inconclusive", "9.1 GHz"),
         ([0.5, 0.4, 0.1], {"clean": (0.5, 0.51)}, "inconclusive", "clean Qf"),
     ],
 )

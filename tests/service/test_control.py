@@ -84,8 +84,12 @@ def test_a_stop_from_a_home_with_no_bench_stops_the_computers_benches_and_says_t
     sim, client, tmp_path
 ):
     running = begun(client, tmp_path)
-    [problem] = labctl(tmp_path / "wrong", "stop", exits=1)["problems"]
-    assert "nothing was read back" in problem and client.wait(running).status == "stopped" and rf_off(sim)
+    with daemon(Home.at(tmp_path / "simulated"), "sim", "127.0.0.1", 0):
+        assert "was NOT stopped" in labctl(tmp_path / "simulated", "stop", exits=1)["problems"][0]
+    assert client.bench.state().stopped_at is None
+    with daemon(Home.at(tmp_path / "wrong"), None, "127.0.0.1", 0):
+        [problem] = labctl(tmp_path / "wrong", "stop", exits=1)["problems"]
+    assert "not read back" in problem and client.wait(running).status == "stopped" and rf_off(sim)
     labctl(tmp_path / "wrong", "rearm")
     assert client.bench.state().stopped_at is None
 

@@ -111,6 +111,15 @@ def test_a_corrected_table_replaces_its_wrong_row_and_a_new_measurement_counts_a
     assert sorted(sample.qf) == pytest.approx(sorted(line[4] for line in lines + again))
 
 
+def test_two_measurements_that_agree_only_where_they_are_saturated_both_count(client, home, tmp_path):
+    tables = [[(*line[:4], min(1, gain * line[4])) for line in rows([0, 20])[3:]] for gain in (2, 2.01)]
+    tables = [
+        [line for line in lines if line[4] == 1] + [line for line in lines if line[4] < 1][:3] for lines in tables
+    ]
+    store, ids = Store(home), [imported(client, table(tmp_path, lines), serial="U8").id for lines in tables]
+    assert sum(Sample.of(store, [store.runs.detail(run_id) for run_id in ids], None).qf < 1) == 6
+
+
 def test_a_prediction_keeps_a_tables_own_column_of_one_of_its_names_and_replaces_an_earlier_one(client, home, tmp_path):
     model = trained(client, imported(client, table(tmp_path, rows([0, 5, 10, 15])), serial="own columns"))
     (path := tmp_path / "jammers.csv").write_text("model,signal,frequency_hz,isr_db\nA,cw,9.1e9,3\n")

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 
 export const INK = "#17222d";
-export const SOFT = "#5a6a79";
+const SOFT = "#5a6a79";
 
 export function plotCanvas(style, label, rightMargin, paint) {
   const canvas = h(`canvas${style}`, { role: "img", ariaLabel: label });

@@ -41,13 +41,17 @@ function legend(pen, box, scale, marked) {
 /** Where each cell lies. Settings on no grid, as measured ones are, become dots on linear axes. */
 function layOut({ frequencies_hz: frequencies, isrs_db: isrs, cells, planned, linear }, box) {
   const scattered = linear || (!planned && frequencies.length * isrs.length > Math.max(400, 4 * cells.point.length));
-  function axis(values, length, pixelsPerTick, text) {
-    if (!scattered) return { share: (k) => (k + 0.5) / values.length, size: length / values.length, ticks: ticks(values, length / pixelsPerTick, text) };
+  function axis(values, length, unit, room) {
     const [low, span] = [values[0], values.at(-1) - values[0] || 1];
+    // A few values are given in full, and many to as many decimals as tell the ticks apart.
+    const decimals = !scattered && values.length < 30 ? 6 : Math.min(9, Math.max(0, Math.ceil(Math.log10((200 * unit) / span))));
+    const text = (value) => trimmed(Number((value / unit).toFixed(decimals)));
+    if (!scattered) return { share: (k) => (k + 0.5) / values.length, size: length / values.length, ticks: ticks(values, length / room(text), text) };
     const share = (value) => 0.02 + (0.96 * (value - low)) / span;
-    return { share: (k) => share(values[k]), size: 7, ticks: [0, 1, 2, 3, 4].map((k) => low + (k * span) / 4).map((value) => [share(value), text(Number(value.toPrecision(3)))]) };
+    return { share: (k) => share(values[k]), size: 7, ticks: [0, 1, 2, 3, 4].map((k) => low + (k * span) / 4).map((value) => [share(value), text(value)]) };
   }
-  const [x, y] = [axis(frequencies, box.width, 22 + 7 * Math.max(...frequencies.slice(0, 9).map((hz) => trimmed(hz / 1e9).length)), (hz) => trimmed(hz / 1e9)), axis(isrs, box.height, 20, trimmed)];
+  const x = axis(frequencies, box.width, 1e9, (text) => 16 + 7 * Math.max(...frequencies.slice(0, 9).map((hz) => text(hz).length)));
+  const y = axis(isrs, box.height, 1, () => 20);
   const centre = (cell) => [box.left + x.share(cells.column[cell]) * box.width, box.top + (1 - y.share(cells.row[cell])) * box.height];
   return { x, y, centre, scattered };
 }
@@ -63,7 +67,7 @@ export function mapCanvas(onPick) {
     data.cells.value.forEach((value, cell) => {
       pen.fillStyle = value === null ? "#f2bcbc" : colour(data.scale, value);
       pen.fillRect(...area(cell));
-      const mark = MARKS[data.cells.outcome[cell]];
+      const mark = data.scale === QF_SCALE && Math.min(x.size, y.size) > 6 && MARKS[data.cells.outcome[cell]];
       if (mark) Object.assign(pen, { fillStyle: value === null ? INK : "#fff" }).fillText(mark, ...centre(cell));
     });
     if (!scattered && Math.min(x.size, y.size) > 8) {

@@ -13,7 +13,9 @@ const unitOf = (point) => (point.calibrated ? "dBsm" : "dB, uncalibrated");
 function plot(route, caption) {
   const figure = h("figure");
   const image = h("img.plot", { alt: caption, src: BASE + route, onerror: () => fill(figure, h("p.empty", `${caption} could not be drawn.`)) });
-  return fill(figure, image, h("figcaption", caption));
+  const waiting = h("p.empty", "Drawing…");
+  image.onload = () => waiting.remove();
+  return fill(figure, waiting, image, h("figcaption", caption));
 }
 
 function extrapolation(route) {
@@ -48,14 +50,14 @@ async function sweepView(runId, point, brief) {
 export async function rcsView(detail, title) {
   const [numbers, chooser, plots, list, aspects] = [h("div"), h("div"), h("div.plots.three"), h("div.long"), h("div")];
   const both = h("div", h("div.stack", chooser, list), aspects);
-  // The list holds one page of the sweeps: the latest while the run goes on, and otherwise the first, until another is chosen.
+  // The list holds one page of the sweeps: the latest if the run was opened as it went on, and otherwise the first, until another is chosen.
   let [points, ends, first, picked, shown] = [[], [], null, null, null];
   const header = runHeader(detail, title, load);
 
   async function load(run) {
     const latest = Math.max(0, run.points_done - 1);
     const from = (index, count) => get(`/runs/${run.id}/points?first=${index}&limit=${count}`);
-    [points, ...ends] = await Promise.all([from(first ?? (isActive(run) ? latest - (latest % LISTED) : 0), LISTED), from(0, 1), from(latest, 1)]);
+    [points, ...ends] = await Promise.all([from(first ?? (isActive(detail) ? latest - (latest % LISTED) : 0), LISTED), from(0, 1), from(latest, 1)]);
     await draw(run);
   }
 
@@ -70,7 +72,7 @@ export async function rcsView(detail, title) {
     const active = isActive(run);
     // While it runs, the plots move on no faster than they can be drawn.
     const busy = [...plots.querySelectorAll("img")].some((image) => !image.complete);
-    const point = picked ?? (active ? (busy && shown?.point) || points.at(-1) : points[0]);
+    const point = picked ?? (isActive(detail) ? (active && busy && shown?.point) || points.at(-1) : points[0]);
     header.draw(run, points.length > 0);
     fill(numbers, figures([
       ["Sweeps", `${run.points_done} / ${run.points_total}`],

@@ -18,14 +18,14 @@ export async function runView(runId, title = "h1") {
   const [header, numbers, bare] = [runHeader(detail, title, update), h("div"), isResultTable(detail)];
   const [reference, disturbed] = [picture("The clean image"), picture("The disturbed image", bare)];
   const map = mapView(runId, {
-    caption: "Click a cell to open its point. × is no image, and ! a bench fault.",
+    caption: "Click a cell to open its point. × is no image, and ! or pink a bench fault.",
     style: () => ({ planned: Boolean(detail.campaign.sweep) && !run.manual, linear: Boolean(detail.campaign.threshold), scale: QF_SCALE, cleanQf: run.clean_qf }),
     onChoice: draw,
   });
 
   function timeLeft() {
     const done = run.points_done - (pace?.points ?? Infinity);
-    return done > 2 ? duration(((run.points_total - run.points_done) * (Date.now() - pace.at)) / done / 1000) : "–";
+    return done > 2 && !run.manual ? duration(((run.points_total - run.points_done) * (Date.now() - pace.at)) / done / 1000) : "–";
   }
 
   function draw({ settings, worst, cells }, chosen) {
