@@ -50,6 +50,7 @@ _PAGES = {
 }
 _OFFLINE = ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 _LEVELS = 20
+_TURNTABLE = {"kind": "rcs", "name": "turntable", "background": None, "sphere": None, "gate": None}
 
 
 def fill(home: Path, runs: int, points: int) -> None:
@@ -63,7 +64,7 @@ def fill(home: Path, runs: int, points: int) -> None:
         point = NewPoint(index, campaign.setting_row(setting, repeat), Outcome.SCORED)
         scored.append((point, Score("default", {"pcc": qf, "ssim": qf, "psnr_db": 40 * qf}, qf)))
     for run_id in range(1, runs + 1):
-        fields = {"kind": "rcs", "name": "turntable"} if run_id == 3 else campaign.model_dump() | {"import": "results"}
+        fields = _TURNTABLE if run_id == 3 else campaign.model_dump() | {"import": "results"}
         store.runs.add(NewRun(fields, {}, points, "none", origin=Origin.IMPORTED))
         store.points.commit_all(run_id, _sweeps(store, points) if run_id == 3 else scored)
         for status in (Status.RUNNING, Status.FINISHED):
@@ -99,8 +100,8 @@ def measure(folder: Path) -> dict[str, float]:
             process, client = stack.enter_context(daemon(home))
             get = stack.enter_context(_http(client, home))
             client.wait(client.train(TrainingRequest(runs=[1], population=3, iterations=1)))
-            get("runs/2/map")  # which imports its code
-            figures[f"map_with_no_cache_{points}_s"] = seconds(partial(get, "runs/1/map"))
+            get("runs/1/map")  # which imports its code
+            figures[f"map_with_no_cache_{points}_s"] = seconds(partial(get, "runs/2/map"))
             for form in ("csv", "parquet"):
                 get(f"runs/1/export.{form}?first={points - 100}")  # likewise
                 use = watched(process.pid, partial(client.save_export, 2, folder / f"out.{form}"))
