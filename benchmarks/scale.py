@@ -89,13 +89,13 @@ def _sweeps(store: Store, count: int) -> list[tuple[NewPoint, Score]]:
 
 
 def measure(folder: Path) -> dict[str, float]:
-    """The large database has ten runs of 100,000 points, and the small one three of 340. Each has a model of a run."""
+    """The large database has ten runs of 100,000 points, and the small one four of 250. Each has a model of a run."""
     figures, ways = {}, []
     with contextlib.ExitStack() as stack:
         browser = stack.enter_context(sync_playwright()).chromium.launch(
             executable_path=shutil.which("chromium"), args=_OFFLINE
         )
-        for runs, points in ((3, 340), (10, 100_000)):
+        for runs, points in ((4, 250), (10, 100_000)):
             fill(home := folder / str(points), runs, points)
             process, client = stack.enter_context(daemon(home))
             get = stack.enter_context(_http(client, home))

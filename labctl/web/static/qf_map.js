@@ -31,7 +31,7 @@ function legend(pen, box, scale, marked) {
     const text = trimmed(scale.low + share * (scale.high - scale.low));
     write(pen, text, left + 15, box.top + 4 + (1 - share) * (box.height - 8), "left");
   }
-  write(pen, scale.title, left + 5, box.top + box.height + 12);
+  write(pen, scale.title, left + 5, box.top + box.height + 27);
   if (marked !== null && marked !== undefined) {
     pen.fillStyle = INK;
     pen.fillRect(left - 4, box.top + (1 - marked) * box.height - 1, 18, 2);
