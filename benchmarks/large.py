@@ -1,12 +1,13 @@
 """Sweeps that the code was not tuned on: other scenes and radars, a 2000 x 2000 image, and 100,000 points."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.harness import Use, daemon, finished, watched
+from benchmarks.harness import Use, daemon, finished, seconds, watched
 from labctl.domain.records import SarPoint
 from labctl.sar.profile import RadarProfile
 
@@ -40,7 +41,11 @@ def measure_long_run(folder: Path) -> dict[str, float]:
     for count in (10_000, 100_000):
         frequency = {"start": 8.7e9, "stop": 8.7e9 + (count // 20 - 1) * 1e5, "step": 1e5}
         sweep = {"signal": "cw", "frequency": frequency, "isr_db": list(range(-10, 10))}
-        points, use = _sweep(folder / str(count), {"radar": _TINY, "sweep": [sweep], "limit": [{"min_qf": 0.1}]})
+        points, use = _sweep(
+            home := folder / str(count), {"radar": _TINY, "sweep": [sweep], "limit": [{"min_qf": 0.1}]}
+        )
+        with daemon(home) as (_, client):
+            figures[f"run_{count}_report_s"] = seconds(partial(client.save_report, 1, folder / "report.html"), 3)
         figures |= {f"run_{count}_s": use.seconds, f"run_{count}_peak_gb": use.peak_gb}
         figures |= {
             f"run_{count}_first_pace_s": _pace_s(points[:2000]),

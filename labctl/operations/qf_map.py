@@ -107,15 +107,18 @@ def _settings(columns: Columns, baseline: Columns | None) -> tuple[list[str], _S
     if baseline is None:
         return titles, _Settings(*described, qf, np.where(np.isnan(qf), np.inf, -qf), row, row)[row >= 0]
     before, baseline_row = _means(setting[len(columns) :], baseline["qf"], count)
-    return titles, _Settings(*described, qf - before, np.abs(qf - before), row, baseline_row)[~np.isnan(qf - before)]
+    change = qf - before
+    return titles, _Settings(*described, change, np.abs(change), row, baseline_row)[~np.isnan(change)]
 
 
 def _means(setting: Numbers, qf: _Values, count: int) -> tuple[_Values, Numbers]:
     """Each setting's mean over its points that have a Qf, and the last of all its points, or -1."""
-    scored, last = ~np.isnan(qf), np.full(count, -1)
-    np.maximum.at(last, setting, np.arange(len(setting)))
+    last = np.full(count, -1)
+    last[setting] = np.arange(len(setting))  # of several for one setting, the last stays
+    if (unscored := np.isnan(qf)).any():
+        setting, qf = setting[~unscored], qf[~unscored]
     with np.errstate(invalid="ignore"):
-        return np.bincount(setting, np.where(scored, qf, 0), count) / np.bincount(setting, scored, count), last
+        return np.bincount(setting, qf, count) / np.bincount(setting, minlength=count), last
 
 
 def _titles(columns: Columns) -> tuple[list[str], Numbers]:
