@@ -13,11 +13,12 @@ from labctl.campaigns.titles import waveform_title
 from labctl.domain.errors import NotFoundError
 from labctl.domain.qf_map import Cells, MapRequest, QfMap
 from labctl.domain.quantities import format_hz
-from labctl.operations.waveforms import sharing_frequencies, waveforms_of
-from labctl.store.columns import Columns, Numbers, distinct, joined
+from labctl.operations.waveforms import Shape, sharing_frequencies, waveforms_of
+from labctl.store.columns import Columns, Numbers, distinct, joined, stretches
 from labctl.store.store import Store
 
 _MOST_CELLS, _MOST_ROWS, _NEAR_COLUMNS = 6000, 60, 40
+_TONE = (*Shape._fields, "frequency_hz", "overlap_hz")
 _TELLING_QF = 0.4  # damage that is plain to see
 
 _Values = NDArray[np.float64]
@@ -84,7 +85,7 @@ def qf_map(store: Store, run_id: int, request: MapRequest) -> QfMap:
         row=row[shown].tolist(),
         value=np.where(np.isnan(settings.value), np.array(None), settings.value).tolist(),
         point=columns["index"][settings.row].tolist(),
-        outcome=columns["outcome"][settings.row].astype(str).tolist(),
+        outcome=columns["outcome"][settings.row].tolist(),
         baseline_point=[] if baseline is None else baseline["index"][settings.baseline_row].tolist(),
     )
     axes = {"waveform": title, "frequencies_hz": frequencies_hz.tolist(), "isrs_db": isrs_db.tolist(), "merged": merged}
@@ -93,17 +94,20 @@ def qf_map(store: Store, run_id: int, request: MapRequest) -> QfMap:
 
 def _settings(columns: Columns, baseline: Columns | None) -> tuple[list[str], _Settings]:
     """With a baseline, only those that both runs have scored."""
-    both = columns if baseline is None else joined([columns, baseline])
-    titles, waveform = _titles(both)
-    frequency_hz, isr_db = both["frequency_hz"].copy(), both["isr_db"].copy()
-    tones, tone = distinct([waveform, frequency_hz])
+    runs = [columns] if baseline is None else [columns, baseline]
+    starts, lengths = zip(*(stretches([run[name] for name in _TONE]) for run in runs), strict=True)
+    heads, points = joined([run.take(at) for run, at in zip(runs, starts, strict=True)]), np.concatenate(lengths)
+    titles, waveform = _titles(heads, points)
+    firsts, tone = distinct([waveform, heads["frequency_hz"]])
+    tone, isr_db = np.repeat(tone, points), np.concatenate([run["isr_db"] for run in runs])
     levels_db = np.unique(isr_db)
-    setting, count = tone * len(levels_db) + np.searchsorted(levels_db, isr_db), len(tones) * len(levels_db)
-    if count > len(both):  # most places are empty
+    setting, count = tone * len(levels_db) + np.searchsorted(levels_db, isr_db), len(firsts) * len(levels_db)
+    if count > len(setting):  # most places are empty
         places, setting = np.unique(setting, return_inverse=True)
         count = len(places)
     qf, row = _means(setting[: len(columns)], columns["qf"], count)
-    described = waveform[row], frequency_hz[row], isr_db[row]
+    tone = tone[row]
+    described = waveform[firsts][tone], heads["frequency_hz"][firsts][tone], isr_db[row]
     if baseline is None:
         return titles, _Settings(*described, qf, np.where(np.isnan(qf), np.inf, -qf), row, row)[row >= 0]
     before, baseline_row = _means(setting[len(columns) :], baseline["qf"], count)
@@ -121,10 +125,14 @@ def _means(setting: Numbers, qf: _Values, count: int) -> tuple[_Values, Numbers]
         return np.bincount(setting, qf, count) / np.bincount(setting, minlength=count), last
 
 
-def _titles(columns: Columns) -> tuple[list[str], Numbers]:
-    """The waveforms' titles, and each point's place among them. With no bandwidths, the overlap may be part of one."""
+def _titles(columns: Columns, points: Numbers) -> tuple[list[str], Numbers]:
+    """The waveforms' titles, and the place among them of each row, which stands for that many points.
+
+    With no bandwidths, the overlap may be part of a title.
+    """
     shapes, numbers = waveforms_of(columns)
-    unclear = [k for k, s in enumerate(shapes) if s.bandwidth_hz is None and _by_overlap(columns[numbers == k])]
+    widthless = ((k, numbers == k) for k, shape in enumerate(shapes) if shape.bandwidth_hz is None)
+    unclear = [k for k, its in widthless if _by_overlap(columns[its], points[its].sum())]
     overlaps_hz = [np.where(np.isin(numbers, unclear), columns["overlap_hz"], 0)] if unclear else []
     firsts, parts = distinct([numbers, *overlaps_hz])
     titles = [
@@ -135,9 +143,9 @@ def _titles(columns: Columns) -> tuple[list[str], Numbers]:
     return list(places), np.array([places[title] for title in titles], np.intp)[parts]
 
 
-def _by_overlap(points: Columns) -> bool:
+def _by_overlap(columns: Columns, points: int) -> bool:
     """Not where nearly every point has an overlap of its own."""
-    return sharing_frequencies(points) and len(points) > 2 * len(np.unique(points["overlap_hz"]))
+    return sharing_frequencies(columns) and points > 2 * len(np.unique(columns["overlap_hz"]))
 
 
 def _planned(campaign: dict[str, Any]) -> _Planned:
@@ -158,5 +166,6 @@ def _worst_of_each(cell: Numbers, harm: _Values) -> Numbers:
     """So that a narrow weakness, or a bench fault, is not averaged away."""
     most = np.full(cell.max(initial=0) + 1, -np.inf)
     np.maximum.at(most, cell, harm)
-    worst = np.flatnonzero(harm == most[cell])
-    return worst[np.unique(cell[worst], return_index=True)[1]]
+    worst, shown = np.flatnonzero(harm == most[cell]), np.full(len(most), -1)
+    shown[cell[worst]] = worst
+    return shown[shown >= 0]

@@ -83,7 +83,7 @@ def _replaced(rows: dict[str, str], later: dict[str, str]) -> Set[str]:
 
 def _table(band: Band, points: Columns) -> Table:
     """A row that gave only its overlap takes a bandwidth from it, or from rows where that shows the width."""
-    firsts, tone = distinct([points["signal"], *(np.nan_to_num(points[name], nan=-1) for name in _TONE)])
+    firsts, tone = distinct([points[name] for name in ("signal", *_TONE)])
     tones = [(SIGNALS[signal.decode()].code, *rest) for signal, *rest in points[["signal", *_TONE]][firsts].tolist()]
     known_hz: dict[int, set[float]] = defaultdict(set)
     for code, delta_f_hz, overlap_hz, _, width_hz in tones:

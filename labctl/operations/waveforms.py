@@ -1,5 +1,6 @@
 """A run's points, told apart by their waveforms."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +21,9 @@ class Shape(NamedTuple):
 
 def waveforms_of(columns: Columns) -> tuple[list[Shape], Numbers]:
     """The waveforms in the order in which they first come, and each point's place in that list."""
-    width_hz = np.nan_to_num(columns["bandwidth_hz"], nan=-1)
-    firsts, numbers = distinct([columns["signal"], width_hz, columns["period_s"]])
-    rows = zip(columns["signal"][firsts], width_hz[firsts].tolist(), columns["period_s"][firsts].tolist(), strict=True)
-    return [Shape(signal.decode(), None if hz < 0 else hz, period_s) for signal, hz, period_s in rows], numbers
+    firsts, numbers = distinct(keys := [columns[name] for name in Shape._fields])
+    rows = zip(*(key[firsts].tolist() for key in keys), strict=True)
+    return [Shape(signal.decode(), None if math.isnan(hz) else hz, period_s) for signal, hz, period_s in rows], numbers
 
 
 def sharing_frequencies(columns: Columns) -> bool:

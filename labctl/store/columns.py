@@ -21,7 +21,7 @@ from labctl.store.tables import points, runs, scores
 def _layout(numbers: str, texts: str, flags: str) -> np.dtype[np.void]:
     """The first number is the score. One that is missing is NaN, and a text keeps its first 16 characters."""
     kinds = {numbers: "f8", texts: "S16", flags: "?", "id index": "i4"}
-    return np.dtype([(name, kind) for names, kind in kinds.items() for name in names.split()])
+    return np.dtype([(name, kind) for names, kind in kinds.items() for name in names.split()], align=True)
 
 
 _LAYOUTS = {
@@ -71,17 +71,25 @@ def joined(parts: Sequence[Columns]) -> Columns:
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
+def stretches(keys: Sequence[NDArray[Any]]) -> tuple[Numbers, Numbers]:
+    """The start and the length of each stretch of rows in which no key changes. A sweep has few, and long ones."""
+    changes = np.arange(len(keys[0])) == 0
+    # As bits, since text is slow to compare and NaN differs from itself.
+    for bits in (part for key in keys for part in key[:, None].view(np.uint64).T):
+        changes[1:] |= bits[1:] != bits[:-1]
+    starts = np.flatnonzero(changes)
+    return starts, np.diff(starts, append=len(changes))
+
+
 def distinct(keys: Sequence[NDArray[Any]]) -> tuple[Numbers, Numbers]:
     """Where each combination of the keys first comes, in order, and which of those each row has."""
-    # A sweep holds most of its settings for many points at a time, so only the rows at which one changes are sorted.
-    changes = np.ones(len(keys[0]), bool)
-    changes[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
-    starts, combined = np.flatnonzero(changes), np.zeros(changes.sum(), np.intp)
+    starts, lengths = stretches(keys)
+    combined = np.zeros(len(starts), np.intp)
     for key in keys:
         values, ranks = np.unique(key[starts], return_inverse=True)
         _, firsts, combined = np.unique(combined * len(values) + ranks, return_index=True, return_inverse=True)
     numbers = np.argsort(np.argsort(firsts))[combined]
-    return starts[np.sort(firsts)], np.repeat(numbers, np.diff(starts, append=len(changes)))
+    return starts[np.sort(firsts)], np.repeat(numbers, lengths)
 
 
 def within(columns: Columns, wanted: PointFilter) -> NDArray[np.bool_]:

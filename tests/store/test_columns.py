@@ -4,6 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome
@@ -76,3 +78,16 @@ def test_a_database_that_is_put_back_to_an_earlier_copy_is_believed_over_the_cac
         assert_current(store)
         store.engine.dispose()
         shutil.copy(tmp_path / "copy", tmp_path / "labctl.db")
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([b"cw", b"a long name, one", b"a long name, two"]), st.sampled_from([0, 2, None]))
+    )
+)
+def test_rows_are_numbered_by_when_their_keys_first_come_and_missing_numbers_are_alike(rows):
+    table = np.array(rows, [("text", "S16"), ("number", "f8")])
+    firsts, numbers = columns.distinct([table["text"], table["number"]])
+    kinds = list(dict.fromkeys(rows))
+    assert firsts.tolist() == [rows.index(kind) for kind in kinds]
+    assert numbers.tolist() == [kinds.index(row) for row in rows]
