@@ -140,5 +140,7 @@ def _commands(folder: Path) -> Iterator[tuple[str, str, tuple[object, ...]]]:
         "20,000,000",
         ("rcs", "solve", "plate", "--frequency", "9GHz:10GHz:0.1MHz", "--phi", "0:90:0.01"),
     )
+    blocks = "".join(f"#Parameters = {{phi={k / 1000}}}\nfreq_ghz,re,im\n9,1,0\n" for k in range(100_001))
+    yield "RCS blocks", "100,000 blocks", ("rcs", "import", file("blocks.txt", blocks))
     vna = 'kind = "rcs"\nvna = { start = "8 GHz", stop = "9 GHz", points = 100002 }'
     yield "an analyser's sweep", "100001", ("run", file("rcs.toml", vna))

@@ -143,6 +143,7 @@ PAST_LOWERED_LIMITS = {
     "real.mat": (saved_mat(dbsm=np.ones((10, 11)), freq_ghz=np.arange(10), phi=np.arange(11)), "100 samples"),
     "cells.xlsx": (xlsx("<c><v>1</v></c>" * 101), "100 cells"),
     "aspects.csv": (table("freq_ghz,phi,re,im", [f"{f},{p},1,1" for f in range(8) for p in range(11)]), "10 sweeps"),
+    "blocks.csv": (table("", ["freq_ghz,db\r\n9,1\r\n\r\n10,1"] * 11), "10 blocks"),
     "repeats.csv": (table("freq_ghz,db", ["9,1", "10,1"] * 11), "10 sweeps"),
     "labels.csv": (table("freq_ghz,trace,db", [f"9,t{k},1" for k in range(11)]), "10 sweeps"),
     "remarks.csv": (table("freq_ghz,db", ["9,1"] + ["# remark"] * 501), "500 lines"),
@@ -168,8 +169,8 @@ def test_a_file_that_holds_too_much_is_refused(refused, monkeypatch, name):
 def test_a_file_at_the_limits_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_SAMPLES", 100)
     monkeypatch.setattr(limits, "MAX_SWEEPS", 10)
-    rows = [f"{f},{phi},1,0,0" for f in range(10) for phi in range(10)]
-    (tmp_path / "a.csv").write_bytes(table("freq_ghz,phi,re,im,dbsm", rows))
+    blocks = ["".join(f"{f},{phi},1,0,0\r\n\r\n" for f in range(10)) for phi in range(10)]
+    (tmp_path / "a.csv").write_bytes(table("", [f"freq_ghz,phi,re,im,dbsm\r\n{rows}" for rows in blocks]))
     assert len(read_sweeps(tmp_path / "a.csv", "a.csv", ReadOptions())) == 10
 
 

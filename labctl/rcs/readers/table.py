@@ -23,7 +23,7 @@ _PARAMETER = re.compile(r"(?i)[{;]\s*(theta|phi)\s*=\s*([-+]?\d+\.?\d*(?:e[-+]?\
 
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
-    check_rows(path, source, 1)
+    check_rows(path, source, 1, headed=True)
     # Only titles and remarks hold anything that is not ASCII.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return Table(source, options).read(_chunks(file, source))
