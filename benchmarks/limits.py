@@ -63,12 +63,14 @@ def refusals(folder: Path) -> Iterator[Refusal]:
 
 
 def _prepare(folder: Path, client: Client) -> None:
-    """Run 1 has a model, and run 2 is too large for a comparison."""
+    """Run 1 has a model, run 2 is too large for a comparison, and run 3 for a sheet."""
     for count, retrain in ((60, True), (50_001, False)):
         rows = "".join(f"cw,{9e9 + k // 10 * 1e5},{k % 10},{1 - k % 10 / 10}\n" for k in range(count))
         (table := folder / "results.csv").write_text(f"{_WIDE}\n{rows}")
         if training := client.wait(client.import_results(table, retrain=retrain)).training:
             client.wait(client.training(training))
+    (table := folder / "cut.csv").write_text("freq_ghz,phi,db\n" + "".join(f"9,{k / 10**4},1\n" for k in range(2**20)))
+    client.wait(client.rcs.import_sweeps(table))
 
 
 def _requests() -> Iterator[tuple[str, str, str, object]]:
@@ -130,6 +132,8 @@ def _commands(folder: Path) -> Iterator[tuple[str, str, tuple[object, ...]]]:
     yield "rows of results", "200,000", ("import", rows)
     yield "rows of images", "100,000", ("import", rows, "--reference", picture)
     yield "a comparison", "50,000", ("compare", "--run", 2, "-o", folder / "out.html")
+    for form in ("xlsx", "mat"):
+        yield f"an export to {form.upper()}", "1,048,575", ("export", 3, "-o", folder / f"out.{form}")
 
     losses = file("losses.csv", size=2**25 + 1)
     yield "a loss file", "32 MiB", ("bench", "calibrate", "--from", losses, "--table", "echo")

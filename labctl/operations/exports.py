@@ -17,7 +17,8 @@ MEDIA_TYPES: dict[ExportFormat, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "mat": "application/x-matlab-data",
 }
-_ROWS_PER_CHUNK, _XLSX_ROWS = 2000, 2**20 - 1
+_ROWS_PER_CHUNK = 2000
+_MOST_ROWS = 2**20 - 1  # that a sheet holds. A MAT file is made in memory, and takes 0.6 GB for as many
 
 
 def _kind(annotation: Any) -> type:
@@ -25,8 +26,9 @@ def _kind(annotation: Any) -> type:
 
 
 def check_rows(rows: int, form: ExportFormat) -> None:
-    if form == "xlsx" and rows > _XLSX_ROWS:
-        raise InputError(f"form: a sheet holds {_XLSX_ROWS:,} rows, and this has {rows:,}; use CSV or Parquet")
+    if form in ("xlsx", "mat") and rows > _MOST_ROWS:
+        instead = "CSV or Parquet" if form == "xlsx" else "Parquet, which MATLAB opens with parquetread"
+        raise InputError(f"form: {form.upper()} takes {_MOST_ROWS:,} rows, and this has {rows:,}; use {instead}")
 
 
 def export(record: type[Record], rows: Iterator[dict[str, Any]], form: ExportFormat) -> Generator[bytes, None, None]:
