@@ -15,7 +15,8 @@ from sim_instruments.bench import SimulatedBench
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-_SLOWEST_FIRST = ("test_limits.py", "test_docs.py", "service", "campaigns", "predict", "rcs", "store", "sar", "bench")
+_SLOWEST_FILES = ("test_limits.py", "test_docs.py")
+_SLOWEST_FIRST = (*_SLOWEST_FILES, "service", "control", "campaigns", "predict", "rcs", "store", "sar", "bench")
 
 
 def pytest_configure(config):

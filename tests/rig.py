@@ -129,6 +129,12 @@ def labctl(home, *arguments, exits=0, **variables):
     return json.loads(output)
 
 
+def converse(home, typed, *arguments):
+    process = start(home, *arguments, stdin=subprocess.PIPE)
+    output, errors = process.communicate(typed, timeout=120)
+    return json.loads(output), errors
+
+
 def remote(lab):
     """The variables that point a command at this client's service."""
     return {"LABCTL_URL": lab.url, "LABCTL_TOKEN": lab._http._http.headers["Authorization"].split()[1]}
