@@ -9,7 +9,7 @@ from labctl.api.parameters import Before, Download, Limit, locate, sends
 from labctl.domain.access import AuditEntry, Caller, IssuedToken, Login, Token, TokenRequest
 from labctl.domain.requests import MAX_ID
 from labctl.operations.access import SESSION_LENGTH, Access
-from labctl.operations.backup import backup
+from labctl.operations.backup import backup, missing_files
 from labctl.operations.service import Service
 
 
@@ -65,6 +65,9 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/backup", **sends("application/x-tar"))
     def take_backup() -> Response:
-        return Download(backup(store), "labctl-backup.tar", "application/x-tar")
+        """The header Missing-Files counts the stored files that it should hold, and that could not be found."""
+        download = Download(backup(store), "labctl-backup.tar", "application/x-tar")
+        download.headers["Missing-Files"] = str(missing_files(store))
+        return download
 
     return routes

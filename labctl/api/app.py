@@ -30,6 +30,7 @@ from labctl.domain.errors import BenchError, ConflictError, InputError, LabctlEr
 from labctl.domain.records import Problem
 from labctl.operations.access import Access
 from labctl.operations.service import Service
+from labctl.store.database import describe_outage
 from labctl.web.files import mount_pages
 
 _STATUS_CODES = {InputError: 422, NotFoundError: 404, ConflictError: 409, BenchError: 424}
@@ -79,7 +80,7 @@ def create_app(service: Service, token: str) -> FastAPI:
     @app.exception_handler(LabctlError)
     async def explain(request: Request, error: Exception) -> Response:
         code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 503)
-        return _problem(str(getattr(error, "orig", error)), code)
+        return _problem(describe_outage(error) or str(getattr(error, "orig", error)), code)
 
     @app.exception_handler(ClientDisconnect)
     async def give_up(request: Request, error: ClientDisconnect) -> Response:

@@ -28,8 +28,8 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/health")
     async def health() -> Health:
-        """Degraded while an emitter is not confirmed off."""
-        return Health(status="degraded" if service.bench and service.bench.problems else "ok", version=__version__)
+        """Degraded while an emitter is not confirmed off, or the database's server does not answer."""
+        return Health(status="degraded" if service.degraded else "ok", version=__version__)
 
     @routes.get("/live")
     def live() -> Live:

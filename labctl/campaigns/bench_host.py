@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from sqlalchemy.exc import OperationalError
+
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.emergency import latch_of, remember
 from labctl.bench.emitters import rf_warning
@@ -45,6 +47,7 @@ class BenchHost:
         self._manual_timeouts_s: dict[int, float] = {}
         if isinstance(choice, Path):
             self.file = BenchFile.read(choice)
+        self.address = store.lab.bench_name("sim" if self._own_simulator else self.file.address, claim=True)
         self._worker = WorkerLink(store.home)
         try:
             self._start_processes()
@@ -94,9 +97,11 @@ class BenchHost:
         # A command takes no run but its own, so a stale queue is nothing to it.
         if (hold := self._store.home.hold.read()) and (self._shared or hold != RESTORED):
             return f"{hold}; `labctl bench release` ends that"
-        if self._shared and (paused := self._store.runs.first_with(self.address, Status.PAUSED)):
-            return f"run {paused} is paused; resume or cancel it"
-        return None
+        try:
+            paused = self._shared and self._store.runs.first_with(self.address, Status.PAUSED)
+        except OperationalError:  # the state of RF must still be shown
+            return "the database is not available"
+        return f"run {paused} is paused; resume or cancel it" if paused else None
 
     def start_manual(self, add: Callable[[], int], timeout_s: float) -> int:
         """`add` queues the run. It never waits there, since its RF would come on after the operator had left."""
@@ -117,6 +122,11 @@ class BenchHost:
         """End this run, or with None a check or a calibration. Straight to the worker, not through the database."""
         if self._activity and self._running == run_id:
             self._worker.send({"run": run_id, "halt": status})
+
+    def halt_if_given_up(self) -> None:
+        """While the database was out of reach, another daemon may have taken this one for dead, and ended its run."""
+        if (run_id := self._running) and self._store.runs.get(run_id).status != Status.RUNNING:
+            self.halt(run_id, Status.INTERRUPTED)
 
     def perform(self, activity: str, request: Message) -> Any:
         """Have the worker do something other than a run, now or not at all."""
@@ -173,7 +183,6 @@ class BenchHost:
         if self._own_simulator:
             self._simulator = Simulator()
             self.file = BenchFile.model_validate(tomllib.loads(self._simulator.read_bench_file()))
-        self.address = self._store.lab.bench_name("sim" if self._own_simulator else self.file.address, claim=True)
         self.latch = latch_of(self._store.home, None if self._own_simulator else self.file)
         start = {"owner": self.owner, "training_owner": self._training_owner, "address": self.address}
         self._worker.start(start | {"bench": self.file.model_dump(mode="json"), "latch": [*map(str, self.latch.paths)]})

@@ -25,6 +25,7 @@ from labctl.domain.records import ManualState
 from labctl.domain.requests import ManualCommand
 from labctl.domain.states import Status
 from labctl.processes import Message
+from labctl.store.database import describe_outage
 from labctl.store.store import Store
 
 _log = logging.getLogger("labctl")
@@ -97,6 +98,8 @@ def failure(error: Exception) -> Message:
     """The error as a message, in words for the user."""
     if isinstance(error, LabctlError):
         return {"error": str(error), "kind": type(error).__name__}
+    if outage := describe_outage(error):
+        return failure(BenchError(outage))
     if isinstance(error, OSError | OperationalError):
         cause = getattr(error, "orig", error)
         return failure(BenchError(f"results could not be stored: {cause}; free some space or mend the disk"))

@@ -77,6 +77,8 @@ def restore(file: Annotated[Path, typer.Argument(help="What `labctl backup` wrot
 
     store = backups.restore(home := Home.from_environment(), file)
     runs, points = sum(store.runs.counts().values()), store.runs.points_done()
+    if missing := backups.missing_files(store):
+        out.note(f"warning: the backup lacks {missing} of its images, sweeps or models")
     store.engine.dispose()
     text = f"Restored {runs} runs and {points} points into {home.path}. `labctl bench release` lets queued runs start."
-    out.show(as_json, {"home": home.path, "runs": runs, "points": points}, text)
+    out.show(as_json, {"home": home.path, "runs": runs, "points": points, "missing_files": missing}, text)

@@ -12,6 +12,7 @@ from labctl.cli import output as out
 from labctl.cli.connection import BenchFile, Sim, bench_choice, connect
 from labctl.cli.output import Json
 from labctl.cli.runs import Priority
+from labctl.domain.errors import InputError
 
 if TYPE_CHECKING:
     from labctl.domain.records import Schedule
@@ -19,6 +20,18 @@ if TYPE_CHECKING:
 ScheduleId = Annotated[int, typer.Argument(metavar="ID")]
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Have the daemon start campaigns by itself.")
+
+
+def _local_zone() -> str:
+    from zoneinfo import ZoneInfo
+
+    from tzlocal import assert_tz_offset, get_localzone_name
+
+    try:
+        assert_tz_offset(ZoneInfo(name := get_localzone_name() or "UTC"))  # type: ignore[no-untyped-call]
+    except (ValueError, LookupError):
+        raise InputError("this computer's time zone has no name; give --timezone, as in Europe/Berlin") from None
+    return name
 
 
 @app.command()
@@ -35,9 +48,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Schedule a campaign."""
-    from tzlocal import get_localzone_name
-
-    zone = timezone or get_localzone_name() or "UTC"
+    zone = timezone or _local_zone()
     with connect(choice := bench_choice(sim, bench)) as client:
         added = client.schedules.add(
             campaign, zone, cron=cron, at=at, name=name, priority=priority, grace_s=60 * grace, bench=choice

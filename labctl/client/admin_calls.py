@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from labctl.client.http import Http
 from labctl.domain.access import AuditEntry, IssuedToken, Role, Token
+from labctl.domain.errors import LabctlError
 
 
 class AdminCalls:
@@ -25,4 +26,6 @@ class AdminCalls:
         return [AuditEntry(**fields) for fields in self._http.get("/audit", limit=limit)]
 
     def save_backup(self, output: Path) -> None:
-        self._http.download("/backup", output)
+        """If stored files have been lost, it saves the rest, and then raises."""
+        if missing := int(self._http.download("/backup", output)["Missing-Files"]):
+            raise LabctlError(f"{output} is not whole: {missing} images, sweeps or models are gone from the artefacts")

@@ -67,10 +67,11 @@ class Http:
                 raise LabctlError(f"{self.url} does not answer as labctl does; check LABCTL_URL")
             return json.loads(response.read())
 
-    def download(self, route: str, output: Path | str, **parameters: Any) -> None:
+    def download(self, route: str, output: Path | str, **parameters: Any) -> httpx.Headers:
         """One that breaks off leaves an earlier file of that name as it was."""
         with self._request("GET", route, params=parameters) as response, _replacing(Path(output)) as file:
             file.writelines(response.iter_bytes())
+        return response.headers
 
     def content(self, route: str, **parameters: Any) -> bytes:
         with self._request("GET", route, params=parameters) as response:

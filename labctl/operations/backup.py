@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from filelock import Timeout
+from sqlalchemy import select, union_all
 
 from labctl import __version__
 from labctl.domain.errors import ConflictError, InputError
@@ -18,10 +19,12 @@ from labctl.store.copying import check_empty, copy_database, snapshot
 from labctl.store.database import open_database
 from labctl.store.files import publish, scratch_file
 from labctl.store.store import Store
+from labctl.store.tables import models, points, reference_captures
 
 _DATABASE, _CLOSING = "labctl.db", "backup.json"
 _MEMBER = re.compile(r"labctl\.db|artefacts/[0-9a-f]{2}/(?P<digest>[0-9a-f]{64})(\.[a-z]+)?|logs/[\w-]+\.log")
 _CHUNK_BYTES = 2**20
+_NAMING_FILES = points, reference_captures, models
 
 
 def backup(store: Store) -> Generator[bytes, None, None]:
@@ -39,6 +42,14 @@ def backup(store: Store) -> Generator[bytes, None, None]:
         (mark := Path(folder) / _CLOSING).write_text(json.dumps(closing))
         yield from _member(_CLOSING, mark)
     yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def missing_files(store: Store) -> int:
+    """How many of the images, sweeps and models that the database names are not in the artefact folder."""
+    store.lab.check_folder()
+    with store.engine.connect() as connection:
+        named = set(connection.scalars(union_all(*(select(table.c.artefact) for table in _NAMING_FILES))))
+    return len(named - {None, ""} - {path.name for path in store.artefact_folder.glob("??/*")})
 
 
 def _places(store: Store) -> dict[str, Path]:

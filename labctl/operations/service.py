@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from labctl.operations.webhook import WebhookTarget
 
 
-_HALT_WAIT_S = 30
+_HALT_WAIT_S, _OUTAGE_S = 30, 5
 _log = logging.getLogger("labctl")
 
 
@@ -61,10 +61,12 @@ class Service:
 
             self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._wake)
         self.refreshers: list[Callable[[], None]] = [self._interrupt_orphans]
-        if daemon and self.store.lab.shared:
+        self._refreshed_at = time.monotonic()
+        if self.store.lab.shared:
+            self.refreshers += [self.bench.halt_if_given_up] if self.bench else []
             self._chores.append(Dispatcher(self._refresh))
-        elif self.bench and daemon:
-            self._warn_of_stranded(self.bench.address)
+        if self.bench and daemon:
+            self._warn_of_stranded(self.bench)
         self.feed = Feed(self.store, self.live)
         for queue in self._queues():
             queue.start()
@@ -104,7 +106,13 @@ class Service:
         """Catch up with what the lab's other daemons have done."""
         for refresh in self.refreshers:
             refresh()
+        self._refreshed_at = time.monotonic()
         return False
+
+    @property
+    def degraded(self) -> bool:
+        cut_off = self.store.lab.shared and time.monotonic() - self._refreshed_at > _OUTAGE_S
+        return cut_off or bool(self.bench and self.bench.problems)
 
     def post(self, notice: Notice, text: str | None) -> None:
         """Set or end a hold or an alarm."""
@@ -124,7 +132,7 @@ class Service:
 
     def resume(self, run_id: int, request: ResumeRequest) -> Run:
         if (run := self.store.runs.get(run_id)).bench != NO_BENCH:
-            if self.store.lab.is_anothers(run.bench):
+            if self.store.lab.other_home(run.bench):
                 raise ConflictError(f"run {run_id} is for another bench; resume it through that bench's daemon")
             return self.control(request).resume(run_id, request.skip)
         if run.status == Status.FINISHED or request.skip:
@@ -218,12 +226,20 @@ class Service:
         self.store.runs.interrupt_orphans(self._owner.is_alive, unsafe)
         self.store.trainings.interrupt_orphans(self._owner.is_alive, "labctl was killed during this training")
 
-    def _warn_of_stranded(self, address: str) -> None:
+    def _warn_of_stranded(self, bench: "BenchHost") -> None:
+        lab = self.store.lab
+        if other := lab.other_home(bench.file.address):
+            _log.warning(
+                "another home's bench has the same addresses, and keeps its calibrations and schedules. If this home "
+                f"replaces that one, stop the daemon and write {other} in {self.store.home.path / 'id'}"
+            )
         for schedule in self.schedules():
-            if schedule.for_another_bench and schedule.enabled and schedule.next_at:
+            stranded = schedule.for_another_bench and not lab.other_home(schedule.bench)
+            if stranded and schedule.enabled and schedule.next_at:
                 _log.warning("schedule %s is for another bench; `labctl schedule enable` moves it here", schedule.id)
-        for run_id in self.store.runs.queued_elsewhere(address):
-            _log.warning("run %s is queued for another bench; cancel it, then resume it here", run_id)
+        for run in self.store.runs.page(statuses=[Status.QUEUED]):
+            if run.bench not in (bench.address, NO_BENCH) and not lab.other_home(run.bench):
+                _log.warning("run %s is queued for another bench; cancel it, then resume it here", run.id)
 
     def _wake(self) -> None:
         for queue in self._queues():

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,12 @@ _NAME = re.compile(r"[0-9a-f]{64}(\.[a-z]+)?")
 
 
 class Artefacts:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, check_folder: Callable[[], None]) -> None:
+        self._folder, self._check_folder = folder, check_folder
 
     def put(self, chunks: Iterable[bytes | memoryview], suffix: str = "") -> str:
         """Store the content, synced to disk, and return its name."""
+        self._check_folder()
         digest = hashlib.sha256()
         with scratch_file(self._folder) as scratch:
             with scratch.open("wb") as file:
@@ -40,6 +41,7 @@ class Artefacts:
     def path(self, name: str) -> Path:
         path = self._folder / name[:2] / name
         if not (_NAME.fullmatch(name) and path.is_file()):
+            self._check_folder()
             raise NotFoundError(f"there is no stored file {name[:80]!r}")
         return path
 

@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select, text
-from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
@@ -31,6 +31,13 @@ def take_turn(connection: Connection) -> None:
     """Until the transaction ends, others that take a turn wait. SQLite has only one writer at a time anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_TURN)))
+
+
+def describe_outage(error: Exception) -> str | None:
+    """None unless it is a failure of the database's server."""
+    if isinstance(error, OperationalError) and not isinstance(error.orig, sqlite3.Error):
+        return f"the database is not available: {' '.join(str(error.orig).split())}"
+    return None
 
 
 def configured_url() -> str | None:

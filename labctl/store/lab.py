@@ -12,17 +12,27 @@ from labctl.store.files import publish, scratch_file
 from labctl.store.tables import benches, lab
 
 RESTORED = "this lab was restored from a backup, so its queue and schedules may be stale"
-# Just after the server has started, a service that is alive may not have reconnected yet.
-_CONNECTED = text("""
-    SELECT pg_postmaster_start_time() > now() - interval '10 s'
-        OR EXISTS (SELECT FROM pg_stat_activity WHERE application_name = :owner)""")
+_CONNECTED = text("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = :owner)")
 
 
 class Lab:
     def __init__(self, engine: Engine, home: Home, artefacts: Path) -> None:
         self._engine, self._home, self.shared = engine, home, engine.dialect.name == "postgresql"
+        self._mark: Path | None = None
         if self.shared:
             self._join(artefacts)
+        elif (joined := home.path / "lab").exists():  # its own database is then stale, with old runs still queued
+            raise LabctlError(
+                f"{home.path} belongs to a lab on PostgreSQL; set LABCTL_DATABASE_URL, or delete {joined} to leave it"
+            )
+
+    def check_folder(self) -> None:
+        """Where a share is not mounted, files could still be written, and would be lost from sight once it is."""
+        if self._mark and not self._mark.exists():
+            raise LabctlError(
+                f"{self._mark.parent} is not this database's artefact folder; "
+                "mount it, or set LABCTL_ARTEFACTS to the shared one"
+            )
 
     def bench_name(self, address: str, *, claim: bool = False) -> str:
         """Two computers may each have a bench at the same addresses. The first to claim those keeps the plain name."""
@@ -37,16 +47,15 @@ class Lab:
                     break
         return name
 
-    def is_anothers(self, bench: str | None) -> bool:
+    def other_home(self, bench: str | None) -> str | None:
+        """The id of the home that this bench belongs to, unless that is this one."""
         if not self.shared:
-            return False
+            return None
         with self._engine.connect() as connection:
-            return connection.scalar(select(benches.c.home).where(benches.c.name == bench)) not in (None, self._home.id)
+            home: str | None = connection.scalar(select(benches.c.home).where(benches.c.name == bench))
+        return None if home == self._home.id else home
 
     def is_connected(self, owner: str) -> bool:
-        """Whether a service of another home is alive."""
-        if not self.shared:
-            return False
         with self._engine.connect() as connection:
             return bool(connection.scalar(_CONNECTED, {"owner": owner}))
 
@@ -64,10 +73,8 @@ class Lab:
                 with scratch_file(artefacts) as mark:
                     mark.touch()
                     publish(mark, artefacts / f"lab-{row.id}")
-        if not (artefacts / f"lab-{row.id}").exists():
-            raise LabctlError(
-                f"{artefacts} is not this database's artefact folder; set LABCTL_ARTEFACTS to the shared one"
-            )
+        self._mark = artefacts / f"lab-{row.id}"
+        self.check_folder()
         if (joined := Notice(self._home.path / "lab")).read() != row.id:
             if row.restored:
                 self._home.hold.write(RESTORED)

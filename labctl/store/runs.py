@@ -117,11 +117,6 @@ class Runs(Jobs):
             run_id: int | None = connection.scalar(wanted.where(true() if scheduled_too else ~runs.c.scheduled))
         return run_id
 
-    def queued_elsewhere(self, bench: str) -> list[int]:
-        wanted = select(runs.c.id).where(runs.c.status == Status.QUEUED, runs.c.bench.not_in([bench, NO_BENCH]))
-        with self._engine.connect() as connection:
-            return list(connection.scalars(wanted))
-
     def recent(self, bench: str, count: int) -> list[RunDetail]:
         """The latest SAR sweeps on this bench that have more than one point, latest first."""
         wanted = select(runs.c.id).where(runs.c.bench == bench, runs.c.points_done > 1, ~runs.c.manual)

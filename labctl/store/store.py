@@ -50,7 +50,7 @@ class Store:
         self.events = Events(self.engine)
         self.tokens = Tokens(self.engine)
         self.audit = Audit(self.engine)
-        self.artefacts = Artefacts(self.artefact_folder)
+        self.artefacts = Artefacts(self.artefact_folder, self.lab.check_folder)
         self.reserve = Reserve(home.path / "reserve")
 
     def clear_leftovers(self) -> None:

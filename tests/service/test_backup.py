@@ -13,7 +13,7 @@ from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.requests import TrainingRequest
 from labctl.home import Home
 from labctl.operations.backup import restore
-from tests.rig import CW, NOISE, eventually, fields, labctl
+from tests.rig import CW, NOISE, eventually, fields, labctl, run_here
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +66,10 @@ def test_a_damaged_backup_is_refused_and_leaves_the_home_usable(lab, run, tmp_pa
     with pytest.raises(InputError, match="not a whole labctl backup"):
         restore(home := Home.at(tmp_path / "new"), bad)
     assert restore(home, archive).runs.get(run.id) == lab.run(run.id)
+
+
+def test_a_backup_that_lacks_an_image_is_written_and_says_so(store, bench_file, tmp_path):
+    run_here(store, bench_file)
+    store.artefacts.path(store.points.get(1, 0).artefact).unlink()
+    assert "not whole: 1 " in labctl(store.home.path, "backup", "-o", tmp_path / "b.tar", exits=1)["error"]
+    assert labctl(tmp_path / "new", "restore", tmp_path / "b.tar")["missing_files"] == 1

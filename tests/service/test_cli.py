@@ -120,3 +120,9 @@ def test_the_command_line_starts_without_the_heavy_libraries():
         "import sys, labctl.cli.main; print(*{'numpy', 'fastapi', 'sqlalchemy', 'httpx', 'pydantic'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="TZ is a POSIX setting")
+def test_a_schedule_is_not_put_in_utc_when_the_computers_zone_has_no_name(tmp_path):
+    given = "schedule", "add", write_campaign(tmp_path), "--sim", "--at", "2999-03-11 02:30"
+    assert "--timezone" in labctl(tmp_path, *given, exits=1, TZ="JST-9")["error"]
