@@ -1,5 +1,6 @@
 """A swept value: one quantity, a list, or a range with both ends included."""
 
+import re
 from decimal import Decimal
 
 from pydantic import BeforeValidator
@@ -20,6 +21,8 @@ class Range(Document):
 
 def swept(dimension: Dimension) -> BeforeValidator:
     def expand(value: object) -> list[float]:
+        if isinstance(value, str) and re.fullmatch(r"[^,]*\d,\d[^,]*", value):
+            raise ValueError(f"the comma in {value!r} is ambiguous; write a list in brackets, or a decimal point")
         parts = value if isinstance(value, list | tuple) else [value]
         values: list[float] = []
         for part in parts:

@@ -97,3 +97,9 @@ def test_too_many_points_are_refused_before_any_range_is_expanded(monkeypatch):
     wide = CW | {"frequency": {"start": "8 GHz", "stop": "9.9 GHz", "step": "10 kHz"}}
     with pytest.raises(InputError, match="1,900,010,000 points are past the limit"):
         parse(*[wide] * 10_000)
+
+
+def test_a_list_typed_as_text_is_not_taken_for_a_decimal_comma():
+    with pytest.raises(InputError, match="isr_db: the comma in '0,10' is ambiguous"):
+        parse(CW | {"isr_db": "0,10"})
+    assert parse(CW | {"isr_db": ["0,5", "10"]}).sweeps[0].isr_db == (0.5, 10)

@@ -58,6 +58,12 @@ def test_an_operator_submits_a_campaign_watches_it_fill_stops_it_and_opens_the_r
     page.get_by_role("combobox", name="Radar").select_option("file")
     page.get_by_label("Radar file").set_input_files(ROOT / "examples" / "small_radar.toml")
     page.get_by_label("Frequency step").fill("2 MHz")
+    for levels, answer in ((("0,10", ""), "is ambiguous"), (("0,5; 10", ""), "1202, and"), (("-10", "25"), None)):
+        for end, text in zip(("from", "to"), levels, strict=True):
+            page.get_by_label(f"ISR {end}").fill(text)
+        if answer:
+            press(page, "Dry run")
+            expect(page.get_by_text(answer)).to_be_visible()
     press(page, "Dry run")
     expect(page.get_by_text("4808, and")).to_be_visible()
     press(page, "Start the run")

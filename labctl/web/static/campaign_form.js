@@ -23,14 +23,20 @@ async function textOf(file) {
   }
 }
 
+function listed(label, text) {
+  if (text.includes(";")) return text.split(";");
+  if (/\d,\d/.test(text)) throw new Error(`${label}: the comma in "${text}" is ambiguous; put ; between values, or write a decimal point.`);
+  return text.split(",");
+}
+
 /** With no end, the first field holds one value or a list. */
 function span(label, ...values) {
   const [start, stop, step] = values.map((value) => input(value));
-  stop.placeholder = "None, for a list";
+  stop.placeholder = "None, for a; b; c";
   return {
     fields: [field(`${label} from`, start), field(`${label} to`, stop), field(`${label} step`, step)],
     step,
-    value: () => (stop.value.trim() ? { start: start.value, stop: stop.value, step: step.disabled ? undefined : step.value } : start.value.split(/;|, /)),
+    value: () => (stop.value.trim() ? { start: start.value, stop: stop.value, step: step.disabled ? undefined : step.value } : listed(label, start.value)),
   };
 }
 
