@@ -1,5 +1,8 @@
 """A campaign's [[limit]] tables."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 from pydantic import Field
 
 from labctl.campaigns.sweeps import SignalName, Sweep
@@ -25,6 +28,16 @@ class Limit(Document):
     @property
     def points(self) -> PointFilter:
         return PointFilter(**{name: value for name, value in vars(self).items() if name not in ("name", "min_qf")})
+
+    @property
+    def of_signal(self) -> PointFilter:
+        return PointFilter(signal=self.signal)
+
+    def unswept_edge_hz(self, rising_hz: Sequence[float]) -> float | None:
+        """A stated end of its band that these frequencies miss by more than their own largest step."""
+        step_hz = max((high - low for low, high in pairwise(rising_hz)), default=0)
+        edges_hz = (hz for hz in (self.min_frequency_hz, self.max_frequency_hz) if rising_hz and 0 < hz < _HIGHEST_HZ)
+        return next((hz for hz in edges_hz if not rising_hz[0] - step_hz <= hz <= rising_hz[-1] + step_hz), None)
 
     @property
     def scope(self) -> str:

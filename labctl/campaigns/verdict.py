@@ -77,6 +77,8 @@ def _against_limit(store: Store, run: RunDetail, columns: Columns, number: int, 
     if (short := _unreached(columns, covered, limit, _guard(run))) is not None:
         highest = store.points.get(run.id, short).interference
         doubts.append(f"it holds up to {highest}, but no point shows that it does at {limit.max_isr_db:g} dB")
+    if edge_hz := limit.unswept_edge_hz(np.unique(columns["frequency_hz"][within(columns, limit.of_signal)]).tolist()):
+        doubts.append(f"it holds at its points, but the sweep stops short of {format_hz(edge_hz)}")
     verdict, detail = _decide(run, limit.min_qf, worst, doubts)
     return LimitResult(
         name=limit.name or f"limit {number}",

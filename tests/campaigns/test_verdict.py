@@ -13,6 +13,8 @@ from tests.rig import CW, fields
 
 SWEEP = CW | {"isr_db": [0, 10, 20]}
 WEAK = {"name": "weak <&>", "min_qf": 0.6, "max_isr_db": "10 dB"}
+BAND = {"min_frequency": "8.95 GHz", "max_frequency": "9.3 GHz"}
+ACROSS = CW | {"frequency": [9e9, 9.1e9, 9.2e9], "isr_db": 10}
 
 
 def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0.9, 0.91), sweeps=(SWEEP,), **observed):
@@ -43,6 +45,9 @@ def judged(store, scores, limits=(WEAK,), status=Status.FINISHED, clean=(0.89, 0
         ([0.8, 0.7, 0.1], {"limits": [WEAK | {"max_isr_db": 15}]}, "inconclusive", "ISR 10 dB, but no point"),
         ([0.8, 0.7, 0.65], {"limits": [WEAK | {"max_isr_db": 15}]}, "pass", "0.700"),
         ([0.8, 0.8, 0.8], {"sweeps": [CW, CW | {"frequency": 8e9, "isr_db": [0, 10]}]}, "inconclusive", "9.1 GHz"),
+        ([0.8, 0.7, 0.1], {"limits": [WEAK | BAND]}, "inconclusive", "stops short of 8.95 GHz"),
+        ([0.8, 0.7, 0.7], {"limits": [WEAK | BAND], "sweeps": [ACROSS]}, "pass", "0.700"),
+        ([0.8, 0.7, 0.7], {"limits": [WEAK | {"max_frequency": 1e10}], "sweeps": [ACROSS]}, "inconclusive", "10 GHz"),
         ([0.5, 0.4, 0.1], {"clean": (0.5, 0.51)}, "inconclusive", "clean Qf"),
     ],
 )
