@@ -120,6 +120,8 @@ REFUSALS = [
     ("a.csv", "", "no rows"),
     ("a.csv", "freq_ghz,mag,Phase (mrad)\n9,1,100\n10,1,200", "mrad is not a unit"),
     ("a.csv", "freq_ghz,RCS (cm²)\n9,100\n10,200", "cm2 is not a unit"),
+    ("a.csv", "freq_ghz,RCS (dB sq ft)\n9,100\n10,200", "ft2 is not a unit"),
+    ("a.csv", "freq_ghz,RCS (dB sq. cm)\n9,100\n10,200", "cm2 is not a unit"),
     ("a.s1p", "9 1 0\n", "no option line"),
     ("a.s1p", "# GHz S RI\n9 1 0\n10 1\n11 1 0\n", "line 3: has 2 numbers"),
     ("a.s1p", "# GHz S RI\n9 1,5 0\n", "line 2: '1,5' is not a number"),
@@ -270,6 +272,36 @@ def test_a_manifest_gives_each_file_its_options():
             read_manifest(b"file,phi\n" + path + b",0\n", "m.csv")
     with pytest.raises(InputError, match="line 3: file: Total is not a file"):
         read_manifest(b"file,phi\na.s2p,1\nTotal,1\n", "m.csv")
+
+
+@pytest.mark.parametrize("column", ["backgound,", "empty,b.S2P", "Turntable (deg),5", "Rotation °,5", "turn_deg,5"])
+def test_a_manifests_column_that_was_meant_to_be_read_is_not_passed_over(column):
+    heading, cell = column.split(",")
+    assert read_manifest("file,pol,Date,Temp (°C),Note\na.s2p,HH,1.2.27,20.5,ok.".encode(), "m.csv")[0].file == "a.s2p"
+    with pytest.raises(InputError, match="rename or remove it"):
+        read_manifest(f"file,pol,{heading}\na.s2p,HH,{cell}\n".encode(), "m.csv")
+
+
+@pytest.mark.parametrize(
+    ("headings", "calibrated"),
+    [
+        (
+            ["RCS (dB)", "RCS (dB sq m)", "RCS (dB square metres)", "RCS (dBm²)", "RCS (dBm^2)", "Draw RCS (dB)"],
+            True,
+        ),
+        (["RCS (dB uncalibrated)", "Normalized RCS (dB)", "Relative RCS (dB)", "RCS (dBm)", "raw_rcs_db"], False),
+    ],
+)
+def test_an_rcs_is_calibrated_unless_its_heading_says_otherwise(read, headings, calibrated):
+    for heading in headings:
+        [sweep] = read(rows(f"freq_ghz,{heading}", [-20, 0, 20]))
+        assert (heading, sweep.calibrated, abs(sweep.value[2])) == (heading, calibrated, pytest.approx(10))
+
+
+def test_a_polarization_labels_a_file_that_states_none_and_never_relabels_one(read):
+    assert read(rows("freq_ghz,re,im"), polarization="VV")[0].polarization == "VV"
+    with pytest.raises(InputError, match="has no VV"):
+        read(rows("freq_ghz,hh_re,hh_im"), polarization="VV")
 
 
 BACKHOE = "frequency_ghz,theta,phi," + ",".join(f"{p}_real,{p}_imag" for p in ("vv", "vh", "hv", "hh"))

@@ -188,8 +188,8 @@ class Columns:
         values, kind = self._numbers(level), level.heading.kind
         if kind == "level":
             raise InputError(
-                f"{self._source}: {level.heading.text} has no unit; add dB, dBsm, m2 or magnitude to its heading, "
-                "or use --columns"
+                f"{self._source}: {level.heading.text} has no unit; add dB, dBsm or m2 to its heading, "
+                "or, for an amplitude, head it just magnitude"
             )
         if kind != "db":
             self._require(values >= 0, level, "is negative; if it is in dB, say so in its heading or with --columns")

@@ -51,7 +51,12 @@ _ALONE = {"i": "real", "q": "imag"}
 _UNITS = ("dbsm", "db", "m2", *POWERS, "deg", "rad")  # "RCS at 9 GHz (dBsm)" is in the first
 # Passed over as a mere name, one of these would leave its column to be read in the usual unit.
 _FOREIGN_UNITS = {"mrad", "urad", "μrad", "mdeg", "grad", "gon", "cycles", "turns", "thz"}
-_FOREIGN_UNITS |= {"cm2", "mm2", "ft2", "in2", "sqft", "dbsf", "dbscm", "dbsw"}
+_FOREIGN_UNITS |= {"cm2", "mm2", "ft2", "in2", "feet2", "inches2", "sqft", "sqcm", "sqin", "dbsf", "dbscm", "dbsw"}
+_SQUARE = re.compile(r"(?i)(?<![a-z])sq(?:uare)?[\W_]+(?:(m|met(?:re|er)s?)\b)?([a-z]*)")
+_RELATIVE = re.compile(
+    r"(?i)lambda|wavelength|\N{GREEK SMALL LETTER LAMDA}|uncal|normali"
+    r"|(?<![a-z])(norm|rel|relative|raw|arb|dbm(?![2^²]))(?![a-z])"
+)
 # HFSS gives each aspect or frequency a column, as in "dB(MonostaticRCSTotal) [] - Freq='9GHz' IWavePhi='-10deg'".
 _FIXED = re.compile(r"(?i)\w*(?:(theta|phi)|freq)='([-+]?\d+\.?\d*(?:e[-+]?\d+)?)((?(1)deg|[kmg]?hz))'")
 
@@ -85,8 +90,7 @@ class Heading:
         if "rcs" in known and {*map(str.lower, names)} & {"low", "high"}:  # an extrapolation's error band
             return Heading(text)
         names += [axis.title() for axis in ("theta", "phi") if axis in known and known & {"magnitude", "phase", "rcs"}]
-        per_wavelength = re.search(r"(?i)lambda|wavelength|\N{GREEK SMALL LETTER LAMDA}", text)
-        absolute = bool(known & {"dbsm", "m2", "rcs"}) and not per_wavelength
+        absolute = bool(known & {"dbsm", "m2", "rcs"}) and not _RELATIVE.search(text)
         fixed = tuple(
             (axis.lower() or "frequency", float(number) * 10.0 ** POWERS.get(its_unit.lower(), 0))
             for axis, number, its_unit in _FIXED.findall(text)
@@ -109,6 +113,7 @@ def unit_in(text: str) -> str | None:
 def _words(text: str) -> tuple[set[str], list[str]]:
     """The meanings of the words that are known, and the others."""
     text = s_parameter(unicodedata.normalize("NFKC", text)).replace("\N{DEGREE SIGN}", " deg ").replace("^", "")
+    text = _SQUARE.sub(lambda unit: "m2" if unit[1] else f"{unit[2]}2", text)
     if alone := _ALONE.get(text.strip().lower()):
         return {alone}, []
     known, names = set(), []

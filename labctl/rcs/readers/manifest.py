@@ -1,12 +1,14 @@
 """A table that describes a folder of RCS files, one to a row."""
 
+import difflib
 import itertools
+import re
 from pathlib import PureWindowsPath
 
 from labctl.domain.cells import readings
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ANGLE, ManifestRow
-from labctl.domain.tables import Fields, read_table
+from labctl.domain.tables import Fields, Table, read_table
 
 MAX_FILES = 20_000
 _FIELDS: Fields = {
@@ -18,6 +20,7 @@ _FIELDS: Fields = {
     "trace": ("trace", None),
     "background|backgroundfile": ("background", None),
 }
+_MEANT = ("theta", "phi", "azimuth", "elevation", "polarization", "trace", "background")
 
 
 def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
@@ -30,6 +33,7 @@ def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
     table = read_table(content, name, _FIELDS, lambda found: "file" in found and len(found) > 1, wanted)
     if len(table.rows) > MAX_FILES:
         raise too_long
+    _check_unread(table, name)
     rows: dict[ManifestRow, None] = {}
     for line, cells in table.rows:
         fields = {c.field: c.read(cells[c.position], line) for c in table.columns if cells[c.position]}
@@ -45,3 +49,20 @@ def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
             raise InputError(f"{line}: repeats an earlier row")
         rows[row] = None
     return list(rows)
+
+
+def _check_unread(table: Table, name: str) -> None:
+    """A column of remarks is passed over, but not one that seems meant for a background or an aspect."""
+    [files], read = (c.position for c in table.columns if c.field == "file"), {c.position for c in table.columns}
+    for k, heading in enumerate(table.header):
+        if k in read:
+            continue
+        misspelt = difflib.get_close_matches(heading.lower(), _MEANT, cutoff=0.85)
+        of_angles = re.search(r"(?i)(\b|_)(deg|degrees|rad)\b|\N{DEGREE SIGN}(?![cf])", heading)
+        of_files = any("." in row[k] and _suffix(row[k]) == _suffix(row[files]) for _, row in table.rows)
+        if misspelt or (of_angles and not re.search(r"(?i)temp|deg\W?[cf]\b", heading)) or of_files:
+            raise InputError(f"{name}: the column {heading!r} is not one of {', '.join(_MEANT)}; rename or remove it")
+
+
+def _suffix(name: str) -> str:
+    return name.lower().rpartition(".")[2]

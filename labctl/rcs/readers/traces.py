@@ -90,7 +90,7 @@ def _chosen(traces: list[Trace], source: str, options: ReadOptions) -> list[Trac
             f"{source}: has the traces {', '.join(names[:20])}; choose the echo, as in --trace "
             f'"{"S21" if "S21" in names else names[0]}", or give --trace all'
         )
-    if options.polarization and len(held := {t.polarization for t in found} & {*POLARIZATIONS}) > 1:
+    if options.polarization and (held := {t.polarization for t in found} & {*POLARIZATIONS}):
         if options.polarization not in held:
             raise InputError(f"{source}: has no {options.polarization}; --polarization takes {', '.join(sorted(held))}")
         return [trace for trace in found if trace.polarization == options.polarization]
