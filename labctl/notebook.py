@@ -19,9 +19,11 @@ from labctl.domain.states import Status
 
 class Lab(Client):
     def sweep(self, campaign: Path | str | dict[str, Any], *, priority: int = 0) -> Run:
-        """Submit it and follow it. Raises unless it finishes."""
+        """Submit it, and follow it and its retraining. Raises unless the run finishes."""
         if (run := self.follow(self.submit(campaign, priority=priority))).status != Status.FINISHED:
             raise LabctlError(f"run {run.id} is {run.status}: {run.message}")
+        if run.training:
+            self.wait(self.training(run.training))
         return run
 
     def follow(self, run: Run) -> Run:

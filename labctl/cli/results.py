@@ -45,6 +45,7 @@ def show(run_id: RunId, as_json: Json = False) -> None:
     facts = {"Name": run.name, "Origin": run.origin, "Operator": run.operator, "Verdict": run.verdict}
     facts |= {"Started": out.local_time(run.started_at), "Ended": out.local_time(run.ended_at), "Message": run.message}
     facts |= {name.capitalize(): str(run.campaign.get(name) or "") for name in ("scene", "planner", "seed")}
+    facts |= run.conditions
     facts |= {outcome.replace("_", " ").capitalize(): str(count or "") for outcome, count in run.outcomes.items()}
     for role, found in (run.provenance or {}).get("instruments", {}).items():
         facts[role.capitalize()] = f"{found['model']}, serial {found['serial']}, firmware {found['firmware']}"

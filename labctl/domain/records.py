@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
+from labctl.domain.rcs_conditions import conditions_of
 from labctl.domain.states import Origin, Outcome, Stage, Status, Verdict
 
 NO_BENCH = "none"  # stands for the bench of a run that needs none
@@ -47,6 +48,11 @@ class RunDetail(Run):
     context: str | None  # equal for runs whose scores can be pooled
     provenance: dict[str, Any] | None
     outcomes: dict[Outcome, int]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conditions(self) -> dict[str, str]:
+        return conditions_of(self.campaign)
 
 
 class ReferenceCapture(Record):

@@ -56,6 +56,8 @@ def _profile(store: Store, run_id: int, request: Rescoring) -> Profile:
             raise InputError("over: it is for the paper's bounds, so leave out either it or bounds")
         if reversed_bounds := [metric for metric, (low, high) in request.bounds.items() if not low < high]:
             raise InputError(f"bounds.{reversed_bounds[0]}: give the value that counts as 0, then a higher one for 1")
+        if beyond := [metric for metric, (_, high) in request.bounds.items() if metric != "psnr_db" and high > 1]:
+            raise InputError(f"bounds.{beyond[0]}: it is never above 1, so give its bounds as shares, not percentages")
         return Profile(name=request.name, bounds=dict(request.bounds.items()))
     known = [profile for profile in store.profiles.all() if profile.name == request.name]
     if known and not request.over:

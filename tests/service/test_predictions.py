@@ -89,3 +89,8 @@ def test_an_uploaded_scene_is_swept_and_not_pooled_with_another(lab, run, tmp_pa
     assert "there are 1" in training.message
     with pytest.raises(InputError, match="not alike"):
         lab.train(TrainingRequest(runs=[run.id, other.id]))
+
+
+def test_a_notebooks_sweep_returns_with_its_model_ready(lab):
+    run = lab.sweep(fields(CW | GRID, scene="reflectors", retrain=True))
+    assert lab.model(lab.training(run.training).model).runs == [run.id]

@@ -57,6 +57,8 @@ def test_the_three_metrics_give_qf(client, tmp_path):
         (HEADER, (0, 0, 0, 5, ""), "line 3: qf: is empty"),
         (HEADER, (7, 0, 0, 5, 0.5), "line 3: signal"),
         (HEADER, (1, 0, 5000, 5, 0.5), "line 3: overlap"),
+        ("I,delta_f (GHz),overlap (MHz),ISR,Qf", (0, 9100, 0, 5, 0.5), "line 3: frequency: is far from the rest"),
+        ("I,delta_f (MHz),bandwidth (GHz),ISR,Qf", (1, 0, 100, 5, 0.5), "line 3: bandwidth: reaches below"),
         ("I,delta_f,overlap (MHz),ISR,Qf", (0, 100, 0, 5, 0.5), "delta_f: 100 has no unit"),
         ("I,delta_f (MHz),overlap (MHz),ISR,score", (0, 0, 0, 5, 0.5), "has no column qf"),
     ],
@@ -76,3 +78,8 @@ def test_a_table_is_the_same_with_a_spreadsheets_digits_and_another_with_notes(c
     assert (run := imported(client, first)).id == imported(client, rounded).id
     noted = imported(client, table(tmp_path, [(*line, "fan on") for line in lines], HEADER + ",note"))
     assert noted.id != run.id and client.points(noted.id)[0].note == "fan on"
+
+
+def test_an_export_of_autoscaled_images_is_still_known_for_one(client, tmp_path):
+    run = imported(client, table(tmp_path, [(0, 0, 0, 1, 0.4, "TRUE")], HEADER + ",autoscaled"))
+    assert ["autoscaled, so" in warning for warning in run.warnings] == [True]

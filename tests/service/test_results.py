@@ -71,6 +71,8 @@ def test_rescoring_adds_scores_and_changes_none(lab, run):
     assert [p.qf for p in lab.points(run.id, profile="psnr")] == pytest.approx([p.psnr_db / 100 for p in before])
     assert lab.dataframe(run, profile="as-paper").qf.equals(lab.dataframe(run, profile="paper").qf)
     assert lab.points(run.id) == before
+    with pytest.raises(InputError, match="never above 1"):
+        lab.rescore(run.id, Rescoring(name="percent", bounds={"ssim": (50, 100)}))
     with pytest.raises(ConflictError, match="other bounds"):
         lab.rescore(run.id, Rescoring(name="psnr", bounds={"psnr_db": (0, 50)}))
 

@@ -28,13 +28,15 @@ _FIELDS: Fields = {
     "psnr": ("psnr_db", RATIO),
     "outcome": ("outcome", None),
     "origin": ("origin", None),
+    "autoscaled": ("autoscaled", None),
     "scoringprofile": ("profile", None),
 }
 _BOUNDS = {"qf": (0, 1), "pcc": (-1, 1), "ssim": (-1, 1), "ssim_global": (-1, 1), "psnr_db": (0, 1000)}
 _METRICS = DEFAULT_PROFILE.bounds.keys()
 _ROUNDING = 0.002  # of figures that were saved with three decimals
+_AUTOSCALED = "the table marks images as autoscaled, so its Qf is not that of a fixed gain"
 # An export has these, and they say nothing that the other columns do not.
-_DERIVED = {"index", "repeat", "clean_qf", "clean_qf_spread", "shift_rows", "shift_columns", "autoscaled"}
+_DERIVED = {"index", "repeat", "clean_qf", "clean_qf_spread", "shift_rows", "shift_columns"}
 _DERIVED |= {"input_dbm", "source_level_dbm", "read_back_dbm", "attenuation_db", "captured_at"}
 
 
@@ -50,13 +52,14 @@ def plan(store: Store, request: TableImport) -> NewRun:
     rows = [[*row, note] for *row, note in zip(settings, results, table.further["note"], strict=True)]
     inputs = {"table": request.table, "rows": store.artefacts.put([json.dumps(rows).encode()], ".json")}
     table.unread[:] = [heading for heading in table.unread if heading not in _DERIVED]
+    autoscaled = "true" in map(str.lower, table.further.get("autoscaled", ()))
     fields = request.model_dump() | {
         "kind": "sar",
         "import": "results",
         "name": request.name or request.source,
         "radar": RadarProfile.parse(request.radar, "radar").model_dump(),
         "stated_origins": sorted({origin.lower() for origin in table.further.get("origin", ())} - {"", "imported"}),
-        "warnings": warnings_of(table, settings),
+        "warnings": warnings_of(table, settings) + [_AUTOSCALED] * autoscaled,
     }
     unordered = sorted(
         (as_saved((setting | {"repeat": 0}).values(), SETTING_DIGITS), as_saved([outcome, qf, *metrics.values(), note]))

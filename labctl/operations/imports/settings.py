@@ -1,5 +1,6 @@
 """What imports of images and of results share: the setting of each row of a table."""
 
+import statistics
 from collections import Counter
 from typing import Any
 
@@ -14,6 +15,7 @@ from labctl.operations.uploads import upload_content
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
 
+_SLIP = 100  # a wrong unit is a factor of 1000, and no sweep spans this much each way
 _NOTES: Fields = {f"{name}s?": (name, None) for name in ("note", "comment", "remark")}
 
 
@@ -44,6 +46,12 @@ def settings_of(table: SignalTable, request: TableImport) -> list[dict[str, Any]
             f"{request.source}: no row is near the default radar's {format_hz(radar.carrier_hz)}; "
             "give a radar profile with your carrier and working_band"
         )
+    usual_hz = statistics.median_low(row["frequency_hz"] for row in rows)
+    for line, row in zip(table.line_names, rows, strict=True):
+        if not usual_hz / _SLIP < row["frequency_hz"] < usual_hz * _SLIP:
+            raise InputError(
+                f"{line}: frequency: {format_hz(row['frequency_hz'])} is far from the rest; check its unit"
+            )
     return rows
 
 
@@ -59,6 +67,8 @@ def _setting(query: Query, band: RadarBand) -> dict[str, Any]:
         raise ValueError(f"isr_db: must be within {MAX_ISR_DB} dB of 0")
     if (frequency_hz := band.carrier_hz + delta_f_hz) <= 0:
         raise ValueError(f"delta_f: {format_hz(delta_f_hz)} from the carrier is below 0 Hz; check its unit")
+    if (query.bandwidth_hz or 0) > 2 * frequency_hz:
+        raise ValueError("bandwidth: reaches below 0 Hz; check its unit")
     period_s = (query.period_s or signal.default_period_s) if signal.default_period_s else 0.0
     setting = vars(Interference(signal.name, frequency_hz, query.isr_db, period_s=period_s))
     width_hz = query.bandwidth_hz if signal.has_bandwidth else 0.0

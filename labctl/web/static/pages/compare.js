@@ -24,11 +24,14 @@ async function comparison(ids) {
       return Promise.all([cells.baseline_point, cells.point].map((points, k) => images[k].showPoint(ids[k], points[chosen], `Run ${ids[k]}: `)));
     },
   });
+  const [before, after] = details.map((run) => run.scoring_profile);
   await map.load();
   if (!shared) return card("Nothing to compare", h("p.empty", "These two runs have no scored setting in common."));
   return card(
     `Run ${ids[1]} against run ${ids[0]}`,
-    details[0].context !== details[1].context && h("p.notice", "These runs differ in radar, scene, echo level, timing or origin."),
+    before !== after
+      ? h("p.notice.bad", `Their Qf is on different scales, "${before}" and "${after}", so a change may say nothing about the radar.`)
+      : details[0].context !== details[1].context && h("p.notice", "These runs differ in radar, scene, echo level, timing or origin."),
     numbers, map.tabs, h("div.watch", map.figure, images),
   );
 }

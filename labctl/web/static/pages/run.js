@@ -1,6 +1,6 @@
 import { BASE, get } from "../api.js";
 import { badge, card, complain, facts, fill, h, link, table } from "../dom.js";
-import { hertz, trimmed, when } from "../format.js";
+import { hertz, when } from "../format.js";
 import { runView } from "../run_view.js";
 import { thresholdsCard } from "../threshold_plot.js";
 
@@ -8,7 +8,6 @@ const REDRAW_MS = 1000;
 
 function setUp(run) {
   const { scene, radar, planner, echo_level: echoDbm, vna, background } = run.campaign;
-  const { sphere, gate } = run.campaign.processing ?? run.campaign;
   return facts([
     ["Operator", run.operator || "–"],
     ["Started", when(run.started_at)],
@@ -20,8 +19,7 @@ function setUp(run) {
     radar && ["Scoring profile", run.scoring_profile],
     vna && ["Sweep", `${vna.trace}, ${vna.points} points at ${vna.power} dBm`],
     background && ["Background", vna ? link(`#/runs/${background}`, `Run ${background}`) : background],
-    sphere && ["Calibration sphere", `${trimmed(sphere.diameter * 1000)} mm`],
-    gate && ["Gate", `${gate[0]} to ${gate[1]} m`],
+    ...Object.entries(run.conditions),
     ...Object.entries(run.provenance?.instruments ?? {}).map(([role, { model, serial, firmware }]) => [
       role === "vna" ? "VNA" : role[0].toUpperCase() + role.slice(1),
       [model, h("span.soft", ` · serial ${serial}, firmware ${firmware}`)],
