@@ -49,9 +49,7 @@ def settings_of(table: SignalTable, request: TableImport) -> list[dict[str, Any]
     usual_hz = statistics.median_low(row["frequency_hz"] for row in rows)
     for line, row in zip(table.line_names, rows, strict=True):
         if not usual_hz / _SLIP < row["frequency_hz"] < usual_hz * _SLIP:
-            raise InputError(
-                f"{line}: frequency: {format_hz(row['frequency_hz'])} is far from the rest; check its unit"
-            )
+            raise InputError(f"{line}: frequency: is far from the rest, about {format_hz(usual_hz)}; check its unit")
     return rows
 
 
