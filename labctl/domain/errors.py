@@ -1,5 +1,8 @@
 """Failures whose message is written for the user and is shown without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class LabctlError(Exception):
     """A failure that the user can act on."""
@@ -31,3 +34,12 @@ class DriftError(BenchError):
 
 class UnreachableError(LabctlError):
     """The daemon does not answer."""
+
+
+@contextmanager
+def naming(source: str, refusal: type[Exception] = InputError) -> Iterator[None]:
+    """Puts the name of a file, line or field before a refusal, and makes that an InputError."""
+    try:
+        yield
+    except refusal as error:
+        raise InputError(f"{source}: {error}") from None

@@ -12,9 +12,10 @@ from labctl.campaigns.echoes import echo_of
 from labctl.campaigns.plan import Plan
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import losses_of
+from labctl.domain.errors import naming
 from labctl.domain.records import Estimate
 from labctl.domain.requests import RunRequest
-from labctl.operations.submission import naming, prepare
+from labctl.operations.submission import prepare
 from labctl.sar.geometry import Capture
 from labctl.store.store import Store
 
@@ -37,7 +38,7 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
     losses = losses_of(store, bench, address)
     _, echo = echo_of(store, capture := Capture.of(campaign.radar), inputs["scene"])
     input_peak_dbm, source_peak_dbm, moves, sections, switched = -math.inf, -math.inf, 0, None, set[str]()
-    with naming(request):
+    with naming(request.source):
         for levels in (stimulus.levels for stimulus in Plan(campaign, bench, losses, echo.crest_db).stimuli()):
             input_peak_dbm = max(input_peak_dbm, levels.input_peak_dbm)
             source_peak_dbm = max(source_peak_dbm, levels.source_peak_dbm)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from labctl.domain.errors import InputError, NotFoundError
+from labctl.domain.errors import InputError, NotFoundError, naming
 from labctl.domain.records import Run, SarPoint
 from labctl.domain.requests import PointFilter
 from labctl.domain.states import Origin, Outcome
@@ -23,10 +23,8 @@ def sar_points(store: Store, run_id: int, wanted: PointFilter = _ALL, page_size:
     if wanted.signal:
         from labctl.sar.signals import signal_named  # SciPy is slow to import
 
-        try:
+        with naming("signal", ValueError):
             wanted = wanted.model_copy(update={"signal": signal_named(wanted.signal).name})
-        except ValueError as error:
-            raise InputError(f"signal: {error}") from None
     if wanted.profile == PAPER:
         if wanted.min_qf is not None or wanted.max_qf is not None:
             raise InputError("profile: to filter by the paper's Qf, rescore the run under a name first")

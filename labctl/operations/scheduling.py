@@ -1,12 +1,10 @@
 """Making and changing schedules."""
 
-import contextlib
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from labctl.campaigns.bench_host import BenchHost
-from labctl.domain.errors import InputError
+from labctl.domain.errors import naming
 from labctl.domain.records import Schedule
 from labctl.domain.requests import ScheduleRequest
 from labctl.domain.timetable import firings, instant, zone_named
@@ -44,24 +42,16 @@ def set_enabled(store: Store, schedule_id: int, enabled: bool, operator: str, be
 
 
 def _first_firing(request: ScheduleRequest) -> datetime:
-    with _field("timezone"):
+    with naming("timezone", ValueError):
         zone_named(request.timezone)
     if request.at and not request.cron:
-        with _field("at"):
+        with naming("at", ValueError):
             if (time := instant(request.at, request.timezone)) <= now():
                 raise ValueError(f"{request.at:%F %R} has passed")
             return time
-    with _field("cron"):
+    with naming("cron", ValueError):
         if request.at or not request.cron:
             raise ValueError("give either it or at")
         if (first := next(firings(request.cron, request.timezone, now()), None)) is None:
             raise ValueError(f"{request.cron!r} never fires")
         return first
-
-
-@contextlib.contextmanager
-def _field(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(f"{name}: {error}") from None

@@ -1,7 +1,5 @@
 """Checks a submitted campaign against the bench, before it is queued."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import TypeVar
 
 from labctl.bench.bench_file import BenchFile
@@ -11,7 +9,7 @@ from labctl.campaigns.plan import Plan
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import check_current, losses_of
 from labctl.domain.documents import parse_toml, read_toml
-from labctl.domain.errors import InputError
+from labctl.domain.errors import InputError, naming
 from labctl.domain.records import SavedCampaign
 from labctl.domain.requests import CampaignRequest
 from labctl.operations.uploads import upload_path
@@ -30,26 +28,17 @@ def prepare(
     if isinstance(campaign, RcsCampaign):
         from labctl.campaigns.rcs.processing import Processor  # a SAR run need not import its numerics
 
-        with naming(request):
+        with naming(request.source):
             check_vna_sweep(bench, campaign.vna)
             Processor(store, campaign).check()
         return campaign, {}
     losses = losses_of(store, bench, address)
     if scheduled:
         check_current(losses)
-    with naming(request):
+    with naming(request.source):
         plan = Plan(campaign, bench, losses)
         plan.check()
     return campaign.model_copy(update={"echo_level_dbm": plan.echo_level_dbm}), store_scene(store, campaign, request)
-
-
-@contextlib.contextmanager
-def naming(request: CampaignRequest) -> Iterator[None]:
-    """Puts the campaign's name before a refusal."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{request.source}: {error}") from None
 
 
 def spelt_out(store: Store, request: R) -> R:
@@ -87,7 +76,7 @@ def read_campaign(store: Store, request: CampaignRequest) -> Campaign | RcsCampa
 
 def store_scene(store: Store, campaign: Campaign, request: CampaignRequest) -> dict[str, str]:
     name, shape = campaign.scene, (campaign.radar.image_rows, campaign.radar.image_columns)
-    with naming(request):
+    with naming(request.source):
         if name.lower() in scenes.BUILT_IN:
             return {"scene": store.artefacts.put_array(scenes.built_in(name.lower(), shape))}
         if name not in request.files:

@@ -4,7 +4,7 @@ from typing import Any
 
 from labctl.campaigns.assessment import Assessor
 from labctl.domain.choices import IMAGE_SUFFIXES
-from labctl.domain.errors import InputError
+from labctl.domain.errors import InputError, naming
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import MAX_FILES, ImageImport, TableUpload
 from labctl.domain.states import Outcome, Stage
@@ -58,11 +58,9 @@ def commit(store: Store, run: RunDetail) -> None:
     settings = settings_of(table, request)
     for index, (line, name) in enumerate(zip(table.line_names, table.further["image"], strict=True)):
         point = NewPoint(index, settings[index], Outcome.SCORED, note=table.further["note"][index])
-        try:
+        with naming(line):
             image = amplitude(_IMAGE + name, name)
             scored.append(assess(point, image if image.any() else None))
-        except InputError as error:
-            raise InputError(f"{line}: {error}") from None
     artefact = store.artefacts.put_array(reference)
     describe(store, run.id, [request.radar, request.serial, artefact], warnings_of(table, settings))
     if not store.references.of_run(run.id, limit=1):

@@ -1,15 +1,14 @@
 """RCS files: one that holds sweeps, or a manifest of them."""
 
-import contextlib
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from labctl.campaigns.rcs.points import Assessment, assess_sweep, commit_sweep, pooled_by, stated_origins
 from labctl.cluster import batches, dask_map
 from labctl.cluster.cores import on_cores
-from labctl.domain.errors import InputError
+from labctl.domain.errors import InputError, naming
 from labctl.domain.rcs import ManifestRow, Processing, ReadOptions
 from labctl.domain.rcs_requests import RcsImport
 from labctl.domain.records import RunDetail
@@ -36,7 +35,7 @@ class _Target:
     others: Sequence[Sweep | None]  # its background, the sphere, and the sphere's background
 
     def processed(self, processing: Processing) -> Sweep:
-        with _naming(self.source):
+        with naming(self.source):
             return process(self.raw, processing, *self.others)
 
 
@@ -122,15 +121,7 @@ def _matched(store: Store, request: RcsImport) -> list[_Target]:
             "sphere's background": request.sphere_background,
         }
         others = {what: name and read(name, anywhere) for what, name in named.items()}
-        with _naming(row.file):
+        with naming(row.file):
             matched = [counterparts(targets, s, what) if s else [None] * len(targets) for what, s in others.items()]
         found += [_Target(row.file, raw, rest) for raw, *rest in zip(targets, *matched, strict=True)]
     return found
-
-
-@contextlib.contextmanager
-def _naming(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
