@@ -11,6 +11,7 @@ from PIL import Image
 from tqdm.auto import tqdm
 
 from labctl.client import Client
+from labctl.client.bodies import id_of
 from labctl.domain.errors import LabctlError
 from labctl.domain.models import PredictedTable
 from labctl.domain.records import Run
@@ -37,7 +38,7 @@ class Lab(Client):
 
     def dataframe(self, run: Run | int, **wanted: Any) -> pd.DataFrame:
         """A row for each point, or sample of RCS, by its point's index. `wanted` are the fields of `PointFilter`."""
-        content = self._http.content(f"/runs/{_id(run)}/export.parquet", **wanted)
+        content = self._http.content(f"/runs/{id_of(run)}/export.parquet", **wanted)
         return pd.read_parquet(io.BytesIO(content)).set_index("index")
 
     def predict_frame(self, signals: pd.DataFrame, model: int | None = None) -> pd.DataFrame:
@@ -48,12 +49,8 @@ class Lab(Client):
 
     def image(self, run: Run | int, index: int | None = None) -> NDArray[Any]:
         """A point's amplitude, or with no index the reference's."""
-        return np.asarray(np.load(io.BytesIO(self._http.content(self._image_route(_id(run), index, ".npy")))))
+        return np.asarray(np.load(io.BytesIO(self._http.content(self._image_route(id_of(run), index, ".npy")))))
 
     def picture(self, run: Run | int, index: int | None = None) -> Image.Image:
         """The same in the grey that was scored, which a notebook shows."""
-        return Image.open(io.BytesIO(self._http.content(self._image_route(_id(run), index, ".png"))))
-
-
-def _id(run: Run | int) -> int:
-    return run.id if isinstance(run, Run) else int(run)
+        return Image.open(io.BytesIO(self._http.content(self._image_route(id_of(run), index, ".png"))))

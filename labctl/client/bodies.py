@@ -1,4 +1,4 @@
-"""Requests that carry the user's files."""
+"""What users pass to the client, as requests carry it: their files, campaigns and runs."""
 
 from pathlib import Path
 from typing import Any
@@ -7,11 +7,16 @@ from labctl.client.http import Http
 from labctl.domain.cells import readings
 from labctl.domain.choices import BenchChoice
 from labctl.domain.documents import read_toml
+from labctl.domain.records import Run
 from labctl.domain.requests import MAX_UPLOAD_BYTES
 
 File = Path | str
 # A file; its fields, whose files are named from the current folder; or a saved campaign's id.
 CampaignSource = Path | str | dict[str, Any] | int
+
+
+def id_of(run: Run | int) -> int:
+    return run.id if isinstance(run, Run) else int(run)
 
 
 def claim(bench: BenchChoice) -> dict[str, Any]:

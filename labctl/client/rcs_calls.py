@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from labctl.client.bodies import File, upload, upload_listed
+from labctl.client.bodies import File, id_of, upload, upload_listed
 from labctl.client.http import Http
 from labctl.domain.errors import InputError, LabctlError
 from labctl.domain.rcs_records import Centres, Extrapolated, RangeProfile, RcsPoint, RcsSample
@@ -68,4 +68,4 @@ class RcsCalls:
 
 
 def _route(run: Run | int) -> str:
-    return f"/runs/{run.id if isinstance(run, Run) else run}"
+    return f"/runs/{id_of(run)}"

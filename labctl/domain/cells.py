@@ -61,12 +61,18 @@ def _short(line: str, source: str) -> str:
     return line
 
 
+def unpacked_size(book: zipfile.ZipFile, source: str) -> int:
+    """In bytes. A workbook that is past the limit is refused."""
+    if (size := sum(part.file_size for part in book.infolist())) > _MAX_UNPACKED_BYTES:
+        raise InputError(f"{source}: unpacks to more than the limit of {_MAX_UNPACKED_BYTES >> 20} MiB; split it")
+    return size
+
+
 def _sheets(content: bytes, source: str) -> dict[str, Any]:
     import openpyxl  # slow to import
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > _MAX_UNPACKED_BYTES:
-            raise InputError(f"{source}: unpacks to more than the limit of {_MAX_UNPACKED_BYTES >> 20} MiB")
+        unpacked_size(zipfile.ZipFile(io.BytesIO(content)), source)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError, TypeError) as error:

@@ -5,7 +5,7 @@ import time
 from labctl.home import file_lock, is_held
 from labctl.store.store import Store
 
-ABSENT_S = 15  # after an outage of the database, a live service takes a moment to connect again
+_ABSENT_S = 15  # after an outage of the database, a live service takes a moment to connect again
 _LONGEST_GAP_S = 5
 
 
@@ -38,4 +38,4 @@ class Owner:
         first, last = self._absences.get(owner, (now, now))
         first = now if connected or now - last > _LONGEST_GAP_S else first
         self._absences[owner] = first, now
-        return now - first < ABSENT_S
+        return now - first < _ABSENT_S

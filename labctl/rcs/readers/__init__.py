@@ -20,19 +20,22 @@ class _Format:
     max_bytes: int = 2**31
     unpacked_bytes: Callable[[Path, str], int] = lambda path, name: path.stat().st_size
 
+    def checked_size(self, path: Path, name: str) -> int:
+        if path.stat().st_size > self.max_bytes:
+            raise InputError(f"{name}: is larger than the limit of {self.max_bytes >> 20} MiB for its format; split it")
+        return self.unpacked_bytes(path, name)
+
 
 def read_sweeps(path: Path, name: str, options: ReadOptions) -> list[Sweep]:
     """Never empty. `name` is the user's name for the file, which gives its suffix and is used in messages."""
-    unpacked_bytes(path, name)
+    (form := _format_of(path, name)).checked_size(path, name)
     with np.errstate(all="ignore"):  # what is not finite is refused by its line
-        return sweeps_of(_format_of(path, name).read(path, name, options), name, options)
+        return sweeps_of(form.read(path, name, options), name, options)
 
 
 def unpacked_bytes(path: Path, name: str) -> int:
     """Found quickly and in little memory. A file that is past a limit on its size is refused."""
-    if path.stat().st_size > (form := _format_of(path, name)).max_bytes:
-        raise InputError(f"{name}: is larger than the limit of {form.max_bytes >> 20} MiB for its format; split it")
-    return form.unpacked_bytes(path, name)
+    return _format_of(path, name).checked_size(path, name)
 
 
 def _format_of(path: Path, name: str) -> _Format:

@@ -1,11 +1,9 @@
 """A table that describes a folder of RCS files, one to a row."""
 
 import difflib
-import itertools
 import re
 from pathlib import PureWindowsPath
 
-from labctl.domain.cells import readings
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ANGLE, ManifestRow
 from labctl.domain.tables import Fields, Table, read_table
@@ -26,13 +24,7 @@ _MEANT = ("theta", "phi", "azimuth", "elevation", "polarization", "trace", "back
 def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
     """No path leads out of the manifest's folder."""
     wanted = '"file" and any of theta, phi, polarization, trace and background'
-    too_long = InputError(f"{name}: has more than the limit of {MAX_FILES:,} rows; split it")
-    # One that is far too long is not read to its end.
-    if any(any(itertools.islice(each.rows(None), 2 * MAX_FILES, None)) for each in readings(content, name)[:1]):
-        raise too_long
-    table = read_table(content, name, _FIELDS, lambda found: "file" in found and len(found) > 1, wanted)
-    if len(table.rows) > MAX_FILES:
-        raise too_long
+    table = read_table(content, name, _FIELDS, lambda has: "file" in has and len(has) > 1, wanted, max_rows=MAX_FILES)
     _check_unread(table, name)
     rows: dict[ManifestRow, None] = {}
     for line, cells in table.rows:

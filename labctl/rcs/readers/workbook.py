@@ -5,14 +5,14 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from labctl.domain.cells import Reading, readings
+from labctl.domain.cells import Reading, readings, unpacked_size
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import MAX_SAMPLES, ReadOptions
 from labctl.rcs.readers.headings import Heading
 from labctl.rcs.readers.table import Table
 from labctl.rcs.readers.traces import Trace
 
-MAX_CELLS, MAX_UNPACKED_BYTES = MAX_SAMPLES, 2**29
+MAX_CELLS = MAX_SAMPLES
 _SHEET_ROWS = 2**20
 
 
@@ -20,10 +20,7 @@ def unpacked_bytes(path: Path, source: str) -> int:
     """Refuses a workbook that is past a limit. Counting its cells takes a hundredth of the time of reading them."""
     try:
         with zipfile.ZipFile(path) as book:
-            if (size := sum(part.file_size for part in book.infolist())) > MAX_UNPACKED_BYTES:
-                raise InputError(
-                    f"{source}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB; split it"
-                )
+            size = unpacked_size(book, source)
             if sum(_cells(book, name) for name in book.namelist() if "worksheets/" in name) > MAX_CELLS:
                 raise InputError(f"{source}: has more than the limit of {MAX_CELLS:,} cells; split it")
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
