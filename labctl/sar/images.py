@@ -58,9 +58,10 @@ def _read_tiff(path: Path, name: str) -> Pixels:
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
         _check_size((page.imagelength, page.imagewidth), name)
+        _check_segments(page, tiff.filehandle.size)
         if page.photometric not in _PLAIN_TIFFS:
             return _read_picture(path, name)
-        pixels = page.asarray()
+        pixels = _unpadded(page)
         if "S" in page.axes:
             bands = np.moveaxis(pixels, page.axes.index("S"), -1)
             pixels = _luma(bands) if page.photometric == tifffile.PHOTOMETRIC.RGB else bands[..., 0]
@@ -69,6 +70,30 @@ def _read_tiff(path: Path, name: str) -> Pixels:
         if (missing := pixels == float(page.tags.valueof("GDAL_NODATA", "nan"))).any():
             pixels = np.where(missing, np.uint8(0) if pixels.dtype == np.uint8 else np.float32(np.nan), pixels)
         return pixels
+
+
+def _check_segments(page: tifffile.TiffPage, file_bytes: int) -> None:
+    """tifffile fills in the strips or tiles that a file lacks, so a half-written image would be scored."""
+    offsets, sizes = page.dataoffsets, page.databytecounts
+    if not (any(offsets) and any(sizes)):  # some may be empty, in a sparse file
+        raise ValueError("it holds no pixels")
+    if page.is_contiguous:  # tifffile itself refuses a short one
+        return
+    if (
+        min(len(offsets), len(sizes)) < math.prod(page.chunked)
+        or max(map(sum, zip(offsets, sizes, strict=False))) > file_bytes
+    ):
+        raise ValueError("some of its strips or tiles are missing")
+
+
+def _unpadded(page: tifffile.TiffPage) -> Pixels:
+    """tifffile also pads a strip or tile that decodes short. Only then does the value that it pads with matter."""
+    pixels = page.asarray()
+    if not page.is_contiguous and all(page.databytecounts):
+        with_other_padding = page.asarray(fillvalue=0 if page.nodata else 1)
+        if not np.array_equal(pixels, with_other_padding, equal_nan=True):
+            raise ValueError("a strip or tile of it ends early")
+    return pixels
 
 
 def _read_picture(path: Path, name: str) -> Pixels:

@@ -109,3 +109,36 @@ def test_a_file_cut_short_is_refused_by_name(tmp_path, name, kept):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(InputError, match=name):
         read(path)
+
+
+TIFF_LAYOUTS = [
+    {"compression": compression} | layout
+    for compression in (None, "lzw", "zlib", "packbits")
+    for layout in ({}, {"rowsperstrip": 8}, {"tile": (16, 16)})
+]
+
+
+@pytest.mark.parametrize("layout", TIFF_LAYOUTS, ids=str)
+def test_a_tiff_that_is_still_being_written_is_never_read_as_another_picture(tmp_path, layout):
+    tifffile.imwrite(path := tmp_path / "radar.tif", GREY, **layout)
+    whole = path.read_bytes()
+    assert read(path) == pytest.approx(AMPLITUDE, abs=1e-5)
+    for kept in range(0, len(whole), 37):
+        path.write_bytes(whole[:kept])
+        with pytest.raises(InputError, match=r"radar\.tif"):
+            read(path)
+
+
+@pytest.mark.parametrize("sizes", [lambda sizes: [0] * len(sizes), lambda sizes: [sizes[0] // 2, *sizes[1:]]])
+def test_a_tiff_whose_strips_are_empty_or_short_is_refused(tmp_path, sizes):
+    tifffile.imwrite(path := tmp_path / "radar.tif", GREY, compression="lzw", rowsperstrip=8)
+    with tifffile.TiffFile(path, mode="r+b") as tiff:
+        tiff.pages.first.tags["StripByteCounts"].overwrite(sizes(tiff.pages.first.databytecounts))
+    with pytest.raises(InputError, match="damaged or cut short"):
+        read(path)
+
+
+def test_a_sparse_tiff_reads_with_its_absent_tile_dark(tmp_path):
+    tiles = [GREY[:16, :16], None]
+    tifffile.imwrite(path := tmp_path / "a.tif", iter(tiles), shape=(32, 16), dtype="u1", tile=(16, 16))
+    assert read(path, shape=(32, 16)) == pytest.approx(np.vstack([AMPLITUDE[:16, :16], np.zeros((16, 16))]), abs=1e-5)
