@@ -35,6 +35,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
 parser.add_argument("only", nargs="*", help="the groups to run, as named in this file; by default all")
 parser.add_argument("--postgresql", metavar="URL", help="an empty database, for the group lab")
+parser.add_argument("--qcodes-python", type=Path, help="an interpreter that has QCoDeS, for the group runner")
 options = parser.parse_args()
 for variable in ("DATABASE_URL", "ARTEFACTS", "DASK"):  # never the user's own
     os.environ.pop(f"LABCTL_{variable}", None)
@@ -59,7 +60,7 @@ BENCHMARKS = {
     "long": large.measure_long_run,
     "lab": lambda folder: lab.measure(folder, options.postgresql),
     "cluster": cluster.measure,
-    "runner": runner.measure,
+    "runner": lambda folder: runner.measure(folder, options.qcodes_python),
     "routes": routes.measure,
     "faults": faults.measure,
     "load": load.measure,
@@ -69,6 +70,8 @@ figures: dict[str, float] = {}
 for name in options.only or BENCHMARKS:
     if name == "point" and not options.baseline.is_file():
         parser.error(f"{options.baseline} does not exist; name the textbook chain with --baseline")
+    if name == "runner" and not options.qcodes_python:
+        parser.error("runner needs --qcodes-python, which `make bench` gives")
     if name == "lab" and not options.postgresql:
         print("lab is skipped, since it needs --postgresql", file=sys.stderr)
         continue

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import os
 import statistics
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ from unittest import mock
 
 import numpy as np
 import psutil
+lazy from bluesky import RunEngine
+lazy from bluesky.plans import scan
+lazy from ophyd.sim import det, motor
 
 from benchmarks.harness import EXAMPLES, seconds
 from drivers.device import Identity
@@ -51,13 +55,13 @@ class _Instant:
         return getattr(self, name)
 
 
-def measure(folder: Path) -> dict[str, float]:
+def measure(folder: Path, qcodes_python: Path) -> dict[str, float]:
     """The three take turns, so that the machine's moods fall on all of them."""
     contenders = {
         "runner_point_ms": lambda path: _labctl(path, _POINTS),
         "runner_with_16px_image_point_ms": lambda path: _labctl(path, _POINTS, images=True),
         "bluesky_point_ms": _bluesky,
-        "qcodes_point_ms": _qcodes,
+        "qcodes_point_ms": lambda path: _qcodes(path, qcodes_python),
     }
     rounds = [{name: run(folder / f"{name}{k}") for name, run in contenders.items()} for k in range(_ROUNDS)]
     figures = {name: 1000 * statistics.median(times[name] for times in rounds) / _POINTS for name in contenders}
@@ -112,30 +116,10 @@ def _labctl(folder: Path, points: int, *, images: bool = False, on_point: Callab
 def _bluesky(folder: Path) -> float:
     """A scan of its simulated motor and detector, whose documents are not stored at all."""
     os.environ["OPHYD_CONTROL_LAYER"] = "dummy"  # no EPICS, which would search the network
-    from bluesky import RunEngine
-    from bluesky.plans import scan
-    from ophyd.sim import det, motor
-
-    engine = RunEngine({})
-    return seconds(lambda: engine(scan([det], motor, -1, 1, _POINTS)))
+    engine, plan = RunEngine({}), scan([det], motor, -1, 1, _POINTS)
+    return seconds(lambda: engine(plan))
 
 
-def _qcodes(folder: Path) -> float:
-    """One parameter set and one read, flushed to its database at every point."""
-    from qcodes.dataset import Measurement, initialise_or_create_database_at, load_or_create_experiment
-    from qcodes.parameters import ManualParameter
-
-    folder.mkdir()
-    initialise_or_create_database_at(folder / "qcodes.db")
-    x, y = ManualParameter("x", initial_value=0), ManualParameter("y", initial_value=0)
-    measurement = Measurement(load_or_create_experiment("runner", "none"))
-    measurement.register_parameter(x).register_parameter(y, setpoints=(x,))
-
-    def scan() -> None:
-        for k in range(_POINTS):
-            x(k)
-            saver.add_result((x, x()), (y, y()))
-            saver.flush_data_to_database()
-
-    with contextlib.redirect_stdout(None), measurement.run() as saver:
-        return seconds(scan)
+def _qcodes(folder: Path, python: Path) -> float:
+    script = Path(__file__).with_name("qcodes_scan.py")
+    return float(subprocess.check_output([python, "-P", script, folder, str(_POINTS)]))

@@ -1,10 +1,10 @@
 # From the checkout's root: docker build -f deploy/Dockerfile -t labctl .
-FROM python:3.11-slim AS build
+FROM python:3.15-slim AS build
 COPY . /source
 RUN python -m venv /opt/labctl \
-    && /opt/labctl/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[postgresql]"
+    && /opt/labctl/bin/pip install --no-cache-dir --only-binary :all: -c /source/constraints.txt "/source[postgresql]"
 
-FROM python:3.11-slim
+FROM python:3.15-slim
 RUN useradd --system --uid 10001 --create-home labctl && install -d -o labctl -m 700 /var/lib/labctl
 COPY --from=build /opt/labctl /opt/labctl
 ENV PATH=/opt/labctl/bin:$PATH LABCTL_HOME=/var/lib/labctl MPLCONFIGDIR=/tmp/matplotlib

@@ -3,22 +3,20 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from drivers.errors import InstrumentError, SignalError
 from drivers.transport import Transport
-
-T = TypeVar("T")
 
 _QUERIES_PER_MESSAGE = 10  # within the smallest input buffers
 
 
 class _Connected(Protocol):
     transport: Transport
-    assigned: dict["Setting[Any]", Any]
+    assigned: dict[Setting[Any], Any]
 
 
-class Setting(ABC, Generic[T]):
+class Setting[T](ABC):
     def __init__(self, header: str) -> None:
         self.header = header
 
@@ -37,7 +35,7 @@ class Setting(ABC, Generic[T]):
     def value_in(self, driver: _Connected, reply: str) -> T:
         try:
             return self.decode(reply)
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise InstrumentError(f"{driver.transport.name} answered {self.header}? with {reply[:60]!r}") from None
 
     def __set__(self, driver: _Connected, value: T) -> None:

@@ -4,12 +4,9 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from drivers.errors import InstrumentError, QueuedError
 from drivers.session import LINK_FAILURES, Session, timed_out
-
-T = TypeVar("T")
 
 _ATTEMPTS = 3
 _REOPEN_AFTER_S = 0.01  # an instrument with a single session has to notice that the last one closed
@@ -134,7 +131,7 @@ class Transport:
             if session:
                 session.close()
 
-    def _exchange(
+    def _exchange[T](
         self, command: str, work: Callable[[Session], T], extra_s: float = 0.0, attempts: int = _ATTEMPTS
     ) -> T:
         """A broken exchange drops the session: on the old one, a late reply would answer the next query."""

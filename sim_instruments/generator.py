@@ -26,7 +26,7 @@ class StoredWaveform:
     peak: float
 
     @classmethod
-    def of_words(cls, words: np.typing.NDArray[np.int16]) -> "StoredWaveform":
+    def of_words(cls, words: np.typing.NDArray[np.int16]) -> StoredWaveform:
         if not 0 < len(words) // 2 <= MAX_SAMPLES:
             raise ScpiError(-225, f"a waveform has 1 to {MAX_SAMPLES} samples")
         samples = words.astype(np.float32).view(np.complex64) / 32767

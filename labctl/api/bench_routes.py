@@ -7,6 +7,7 @@ from labctl.domain.losses import LossTable
 from labctl.domain.records import BenchReport, BenchState, StopResult
 from labctl.domain.requests import BenchClaim, CalibrationRequest, CampaignRequest, Hold, LossImport
 from labctl.operations.service import Service
+lazy from labctl.operations import bench_care
 
 
 def router(service: Service) -> APIRouter:
@@ -53,27 +54,19 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/checks")
     def check(request: CampaignRequest) -> BenchReport:
-        from labctl.operations import bench_care
-
         return bench_care.check(store, service.host(request), request)
 
     @routes.post("/calibrations", status_code=201)
     def calibrate(request: CalibrationRequest) -> list[LossTable]:
         """The power meter must be in place of the radar. Replies once every table is measured."""
-        from labctl.operations import bench_care
-
         return bench_care.calibrate(store, service.host(request), request)
 
     @routes.post("/losses/query")
     def losses(claim: BenchClaim | None = None) -> list[LossTable]:
-        from labctl.operations import bench_care
-
         return bench_care.losses(store, *service.bench_meant(claim or BenchClaim()))
 
     @routes.post("/losses", status_code=201)
     def import_losses(request: LossImport) -> LossTable:
-        from labctl.operations import bench_care
-
         return bench_care.import_losses(store, *service.bench_meant(request), request)
 
     return routes

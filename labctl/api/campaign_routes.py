@@ -6,6 +6,7 @@ from labctl.api.parameters import Operator, locate
 from labctl.domain.records import SavedCampaign, Schedule
 from labctl.domain.requests import CampaignRequest, ScheduleChange, ScheduleRequest
 from labctl.operations.service import Service
+lazy from labctl.operations import scheduling, submission
 
 
 def router(service: Service) -> APIRouter:
@@ -14,8 +15,6 @@ def router(service: Service) -> APIRouter:
     @routes.post("/campaigns", status_code=201)
     def save_campaign(request: CampaignRequest, operator: Operator, response: Response) -> SavedCampaign:
         """Its id can then stand for it in a run or a schedule."""
-        from labctl.operations import submission
-
         locate(response, f"/campaigns/{(saved := submission.save_campaign(store, request, operator)).id}")
         return saved
 
@@ -34,8 +33,6 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/schedules", status_code=201)
     def add_schedule(request: ScheduleRequest, operator: Operator, response: Response) -> Schedule:
-        from labctl.operations import scheduling
-
         added = scheduling.add_schedule(store, service.host(request), request, operator)
         locate(response, f"/schedules/{added.id}")
         return added
@@ -47,8 +44,6 @@ def router(service: Service) -> APIRouter:
     @routes.patch("/schedules/{schedule_id}")
     def change_schedule(schedule_id: int, change: ScheduleChange, operator: Operator, request: Request) -> Schedule:
         """Enabling one makes it the caller's, and moves it to this bench."""
-        from labctl.operations import scheduling
-
         request.state.audit_detail = "enabled" if change.enabled else "disabled"
         bench = service.bench.address if service.bench else None
         return scheduling.set_enabled(store, schedule_id, change.enabled, operator, bench)

@@ -16,6 +16,7 @@ from labctl.domain.requests import MAX_ID
 from labctl.operations.access import Access
 from labctl.operations.feed import INTERVAL_S, Feed
 from labctl.operations.service import Service
+lazy from labctl.operations.metrics import exposition
 
 _REPEAT_AFTER_S = 3  # so that a client can tell a quiet bench from a dead link
 _DAY_S = 86400
@@ -56,8 +57,6 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/metrics", **sends("text/plain"))
     def metrics() -> Response:
-        from labctl.operations.metrics import exposition
-
         return Response(exposition(service), media_type="text/plain; version=0.0.4")
 
     return routes

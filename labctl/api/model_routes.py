@@ -12,6 +12,7 @@ from labctl.domain.models import AnyModel, Comparison, PredictedTable, Predictio
 from labctl.domain.records import Training
 from labctl.domain.requests import MAX_ID, ComparisonRequest, ModelUse, PredictionRequest, TrainingRequest
 from labctl.operations.service import Service
+lazy from labctl.operations import prediction
 
 _ModelId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
@@ -70,17 +71,13 @@ def router(service: Service) -> APIRouter:
     @routes.get("/models/{model_id}/model.{form}", **sends("application/octet-stream"))
     def export_model(model_id: _ModelId, form: Literal["json", "ubj"]) -> Response:
         """In XGBoost's own format."""
-        from labctl.operations.prediction import export_model
-
-        return Response(export_model(store, model_id, form), media_type="application/octet-stream")
+        return Response(prediction.export_model(store, model_id, form), media_type="application/octet-stream")
 
     @routes.post("/predictions")
     def predictions(request: PredictionRequest) -> list[Prediction]:
-        from labctl.operations.prediction import predict
-
         count = len(request.queries)
         names = [f"queries[{number}]" for number in range(1, count + 1)] if count > 1 else ["query"]
-        return predict(store, request.model, request.queries, names)
+        return prediction.predict(store, request.model, request.queries, names)
 
     @routes.post("/predictions/table", **takes("text/csv"))
     def predicted_table(
@@ -90,8 +87,6 @@ def router(service: Service) -> APIRouter:
         features: bool = False,
     ) -> PredictedTable:
         """The body is a CSV or XLSX file, and `source` its name. `features` adds what the model's trees take."""
-        from labctl.operations.prediction import predict_table
-
-        return predict_table(store, model, from_thread.run(request.body), source, features)
+        return prediction.predict_table(store, model, from_thread.run(request.body), source, features)
 
     return routes

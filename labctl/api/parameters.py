@@ -62,7 +62,7 @@ def body_chunks(request: Request) -> Iterator[bytes]:
 class Download(StreamingResponse):
     """A file that is made as it is sent. What that needs is freed at once if the client goes."""
 
-    def __init__(self, chunks: Generator[bytes, None, None], name: str, media_type: str) -> None:
+    def __init__(self, chunks: Generator[bytes], name: str, media_type: str) -> None:
         super().__init__(
             chunks, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=media_type
         )

@@ -22,6 +22,12 @@ from labctl.operations.junit import junit_xml
 from labctl.operations.rcs.listing import rcs_point, rcs_points
 from labctl.operations.rescoring import rescore
 from labctl.operations.service import Service
+lazy from labctl.campaigns.thresholds import thresholds_of
+lazy from labctl.campaigns.verdict import judge
+lazy from labctl.operations.qf_map import qf_map
+lazy from labctl.operations.rcs.report import render_report as rcs_report
+lazy from labctl.operations.rcs.results import samples
+lazy from labctl.operations.report.page import render_report as sar_report
 
 ImageFormat = Literal["png", "npy"]
 _BINARY = "application/octet-stream"
@@ -50,8 +56,6 @@ def router(service: Service) -> APIRouter:
     @routes.get("/map")
     def map_of_qf(run_id: int, request: Annotated[MapRequest, Query()]) -> QfMap:
         """One waveform's Qf over frequency and ISR, in at most 6000 cells."""
-        from labctl.operations.qf_map import qf_map
-
         return qf_map(store, run_id, request)
 
     @routes.post("/points/{index}/notes")
@@ -84,8 +88,6 @@ def router(service: Service) -> APIRouter:
     @routes.get("/export.{form}", **sends(*exports.MEDIA_TYPES.values()))
     def export(run_id: int, form: ExportFormat, wanted: Annotated[ExportFilter, Query()]) -> Response:
         if (run := store.runs.get(run_id)).kind == "rcs":
-            from labctl.operations.rcs.results import samples
-
             sweeps = list(rcs_points(store, run, wanted))
             exports.check_rows(sum(sweep.setting["samples"] for sweep in sweeps), form)
             file = exports.export(RcsSample, (row for sweep in sweeps for row in samples(store, run, sweep)), form)
@@ -97,25 +99,17 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/report.html", **sends("text/html"))
     def report(run_id: int) -> Response:
-        if store.runs.get(run_id).kind == "rcs":
-            from labctl.operations.rcs.report import render_report
-        else:
-            from labctl.operations.report.page import render_report
-
-        return HTMLResponse(render_report(store, run_id), headers=REPORT_HEADERS)
+        render = rcs_report if store.runs.get(run_id).kind == "rcs" else sar_report
+        return HTMLResponse(render(store, run_id), headers=REPORT_HEADERS)
 
     @routes.get("/verdict")
     def verdict(run_id: int) -> Judgement | None:
         """Null for a campaign that states no limits."""
-        from labctl.campaigns.verdict import judge
-
         return judge(store, store.runs.detail(run_id))
 
     @routes.get("/thresholds")
     def thresholds(run_id: int) -> Thresholds | None:
         """As far as they are known. Null for a run of another planner."""
-        from labctl.campaigns.thresholds import thresholds_of
-
         return thresholds_of(store, store.runs.detail(run_id))
 
     @routes.get("/junit.xml", **sends("application/xml"))

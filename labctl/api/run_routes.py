@@ -16,6 +16,7 @@ from labctl.domain.requests import (
 )
 from labctl.domain.states import Status
 from labctl.operations.service import Service
+lazy from labctl.operations.dry_run import estimate
 
 _Key = Annotated[
     str | None, Header(max_length=200, description="Any text, the same in each retry, which then queues nothing more")
@@ -36,8 +37,6 @@ def router(service: Service) -> APIRouter:
 
     @routes.post("/estimates")
     def dry_run(request: RunRequest) -> Estimate:
-        from labctl.operations.dry_run import estimate
-
         return estimate(store, *service.bench_meant(request), request)
 
     @routes.post("/manual-runs", status_code=201)

@@ -8,14 +8,13 @@ from pydantic.json_schema import models_json_schema
 
 from labctl.api.permissions import needed_role
 from labctl.domain.records import Event
+lazy from labctl.campaigns.campaign_file import Campaign
+lazy from labctl.campaigns.rcs.campaign_file import RcsCampaign
 
 _REFERENCE = "#/components/schemas/{model}"
 
 
 def openapi_of(app: FastAPI) -> dict[str, Any]:
-    from labctl.campaigns.campaign_file import Campaign  # SciPy is slow to import
-    from labctl.campaigns.rcs.campaign_file import RcsCampaign
-
     if app.openapi_schema:
         return app.openapi_schema
     document = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)

@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import uvicorn
 from fastapi import FastAPI
@@ -21,9 +20,7 @@ from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import ConflictError, InputError
 from labctl.home import Home, file_lock, write_whole
 from labctl.operations.service import Service
-
-if TYPE_CHECKING:
-    from labctl.operations.webhook import WebhookTarget
+lazy from labctl.operations.webhook import WebhookTarget
 
 LOOPBACK = "127.0.0.1"
 
@@ -49,7 +46,7 @@ def daemon(
     host: str,
     port: int,
     tls: Tls | None = None,
-    webhook: "WebhookTarget | None" = None,
+    webhook: WebhookTarget | None = None,
 ) -> Iterator[str]:
     """Yields its URL. With TLS it has a plain loopback port too, so that local commands need no certificate."""
     with contextlib.ExitStack() as stack:

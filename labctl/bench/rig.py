@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from drivers.device import Driver, Identity
 from drivers.errors import InstrumentError, QueuedError, SignalError
@@ -17,8 +17,6 @@ from labctl.bench.locks import hold_instruments
 from labctl.bench.rack import SWEEP_ROLES
 from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.states import Origin
-
-T = TypeVar("T")
 
 _SIGNAL_RETRIES = 2
 _MOST_DOUBLINGS = 7
@@ -64,7 +62,7 @@ class Rig:
         self._locks.enter_context(hold_instruments({role: f"{name} as {role}" for role, name in real.items()}))
         return Origin.MEASURED if real else Origin.SIMULATED
 
-    def attempt(self, work: Callable[[], T]) -> T:
+    def attempt[T](self, work: Callable[[], T]) -> T:
         """Do `work`, which must be safe to repeat. After a fault RF goes off, and it is tried again."""
         recovery, started, failures, signal_faults = self.file.recovery, time.monotonic(), 0, 0
         while True:

@@ -18,6 +18,7 @@ from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.interference import Interference
 from labctl.domain.states import Outcome, Stage
 from labctl.store.store import Store
+lazy from labctl.campaigns.planners.adaptive import adapt
 
 # One setting that the bench cannot make need not cost the night, but this many in a row mean that it is broken.
 _MAX_FAULTS_IN_A_ROW = 3
@@ -81,8 +82,6 @@ class _Sweep:
         probe.foresee(0)
 
     def _adapt(self, options: AdaptiveOptions) -> str:
-        from labctl.campaigns.planners.adaptive import adapt  # other runs need not import the predictor
-
         attained = adapt(self._campaign, options, probe := self._probe())
         probe.foresee(0)
         if options.accuracy and not attained.accurate and not (self.faults or self.references.voided):

@@ -10,6 +10,7 @@ from labctl.cluster import Map, batches, scheduler_address
 from labctl.domain.interference import capture_tag
 from labctl.domain.records import RunDetail
 from labctl.store.store import Store
+lazy from labctl.campaigns.remote_bench import Brief, RemoteBench
 
 # A task's points share its overhead and one clean capture, and their images are held in memory together.
 _TASK_POINTS, _TASK_PIXELS = 8, 2**21
@@ -27,8 +28,6 @@ def captured_ahead(
     spread: Map, store: Store, run_id: int, plan: Plan, wanted: Callable[[int], bool]
 ) -> Iterator[Captured | None]:
     """One for each of `plan.points(wanted)`, in a run that has its references."""
-    from labctl.campaigns.remote_bench import Brief, RemoteBench  # which imports Dask
-
     scene, [first] = store.runs.detail(run_id).inputs["scene"], store.references.of_run(run_id, limit=1)
     reference = store.artefacts.array(first.artefact)
     bench = RemoteBench(Brief(plan.campaign, plan.losses, scene, store.artefacts.array(scene), reference))

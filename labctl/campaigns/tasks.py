@@ -27,6 +27,7 @@ from labctl.domain.states import Status
 from labctl.processes import Message
 from labctl.store.database import describe_outage
 from labctl.store.store import Store
+lazy from labctl.campaigns.rcs.runner import measure_rcs
 
 _log = logging.getLogger("labctl")
 
@@ -45,8 +46,6 @@ class Task:
             calibration = Calibration(rig, request["frequencies_hz"], lambda *done: self._send({"progress": done}))
             return [table.model_dump(mode="json") for table in calibration.measure()]
         if request["do"] == "rcs":
-            from labctl.campaigns.rcs.runner import measure_rcs  # other tasks need not import its numerics
-
             return measure_rcs(store, rig, store.runs.detail(request["run"]))
         if request["do"] == "check-vna":
             fields = request["campaign"]

@@ -9,6 +9,9 @@ from labctl.cli import output as out
 from labctl.cli.connection import connect
 from labctl.cli.output import Json
 from labctl.cli.results import Output
+lazy from labctl.domain.access import Role
+lazy from labctl.home import Home
+lazy from labctl.operations import backup as backups
 
 tokens = typer.Typer(rich_markup_mode=None)
 
@@ -16,8 +19,6 @@ tokens = typer.Typer(rich_markup_mode=None)
 @tokens.callback(invoke_without_command=True)
 def local_token(context: typer.Context, as_json: Json = False) -> None:
     """Print this home's own admin token, or manage named ones."""
-    from labctl.home import Home
-
     if context.invoked_subcommand is None:
         value = Home.from_environment().token()
         out.show(as_json, {"token": value}, value)
@@ -30,8 +31,6 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a token, and print it this once."""
-    from labctl.domain.access import Role
-
     with connect() as client:
         issued = client.admin.issue_token(name, Role(role))
     out.show(as_json, issued, issued.token)
@@ -72,9 +71,6 @@ def backup(output: Output, as_json: Json = False) -> None:
 
 def restore(file: Annotated[Path, typer.Argument(help="What `labctl backup` wrote.")], as_json: Json = False) -> None:
     """Restore a backup into an empty LABCTL_HOME. Its queue is held until `labctl bench release`."""
-    from labctl.home import Home
-    from labctl.operations import backup as backups
-
     store = backups.restore(home := Home.from_environment(), file)
     runs, points = sum(store.runs.counts().values()), store.runs.points_done()
     if missing := backups.missing_files(store):

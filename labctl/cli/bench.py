@@ -1,14 +1,12 @@
 """`labctl bench`: checking, calibrating and holding the bench."""
 
-from __future__ import annotations
-
 import contextlib
 import datetime
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -24,13 +22,15 @@ from labctl.cli.connection import (
 )
 from labctl.cli.output import Json
 from labctl.domain.errors import ConflictError, InputError, LabctlError
+lazy from labctl.bench.emitters import rf_warning, silence_bench
+lazy from labctl.bench.locks import hold_instruments
+lazy from labctl.bench.rack import Rack
+lazy from labctl.client import Client
+lazy from labctl.domain.losses import LossTable
+lazy from labctl.domain.quantities import format_hz
+lazy from labctl.domain.records import BenchState
+lazy from labctl.domain.requests import CalibrationRequest
 
-if TYPE_CHECKING:
-    from labctl.client import Client
-    from labctl.domain.losses import LossTable
-    from labctl.domain.records import BenchState
-
-T = TypeVar("T")
 Frequency = Annotated[str | None, typer.Option(metavar="FREQUENCY", show_default=False)]
 
 _CALIBRATING = "the bench is being calibrated, and the radar may not be connected"
@@ -75,8 +75,6 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Measure every loss with the power meter, or import one table."""
-    from labctl.domain.requests import CalibrationRequest
-
     choice = bench_choice(sim, bench)
     if file and table:
         with connect_without_instruments(choice) as client:
@@ -139,10 +137,6 @@ def release(
 @app.command()
 def off(bench: Annotated[Path, typer.Option("--bench", metavar="FILE")], as_json: Json = False) -> None:
     """Turn RF off at a bench that no labctl holds, with no latch: for a service manager, after the daemon's exit."""
-    from labctl.bench.emitters import rf_warning, silence_bench
-    from labctl.bench.locks import hold_instruments
-    from labctl.bench.rack import Rack
-
     with hold_instruments((rack := Rack.read(bench)).resources()):
         if problems := silence_bench(rack):
             raise LabctlError(rf_warning(problems))
@@ -157,7 +151,7 @@ def _check_ready(state: BenchState) -> None:
         raise ConflictError(f"the bench is not free: {state.activity or state.held or state.problems[0]}")
 
 
-def _while_recabled(client: Client, work: Callable[[], T], *, ask: bool) -> T:
+def _while_recabled[T](client: Client, work: Callable[[], T], *, ask: bool) -> T:
     """The queue stays held until the operator says that the radar is back. An earlier hold is left as it is."""
     _check_ready(state := client.bench.state())
     release: Callable[[], None] = client.bench.release if state.hold in (None, _CALIBRATING) else lambda: None
@@ -186,14 +180,14 @@ def _prompt(instruction: str) -> None:
         raise InputError("there is no one to answer the prompts; give --yes once the power meter is connected")
 
 
-def _follow(client: Client, label: str, work: Callable[[], T]) -> T:
+def _follow[T](client: Client, label: str, work: Callable[[], T]) -> T:
     """Show the progress of a request that lasts. Ctrl-C and SIGTERM end it, on a daemon too."""
     with unsuspendable(), ThreadPoolExecutor(1) as pool, out.progress_bar(label) as advance:
         result = pool.submit(work)
         try:
             while not wait([result], 0.2).done:
                 advance(*client.bench.state().progress or (0, None))
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             with contextlib.suppress(LabctlError):
                 while not result.done():
                     client.bench.abort()
@@ -205,8 +199,6 @@ def _follow(client: Client, label: str, work: Callable[[], T]) -> T:
 
 
 def _describe(tables: Sequence[LossTable]) -> str:
-    from labctl.domain.quantities import format_hz
-
     rows = [
         (
             table.name,

@@ -1,23 +1,20 @@
 """Finds the service for a command, and follows its jobs."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from labctl.cli.output import note, progress_bar
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import InputError
-
-if TYPE_CHECKING:
-    from labctl.client import Client
-    from labctl.domain.records import Run, Training
-    from labctl.home import Home
+lazy from labctl.api.server import temporary
+lazy from labctl.client import Client
+lazy from labctl.domain.records import Run, Training
+lazy from labctl.home import Home
 
 Sim = Annotated[bool, typer.Option("--sim", help="Use a simulated bench of labctl's own.")]
 BenchFile = Annotated[Path | None, typer.Option("--bench", metavar="FILE", help="Use the bench in this file.")]
@@ -32,17 +29,12 @@ def bench_choice(sim: bool, file: Path | None) -> BenchChoice:
 @contextmanager
 def connect(bench: BenchChoice = None) -> Iterator[Client]:
     """The daemon if there is one, or else a service for this command alone."""
-    from labctl.client import Client
-    from labctl.home import Home
-
     home = Home.from_environment()
     with Client.find(home) or own_service(home, bench) as client:
         yield client
 
 
 def require_daemon() -> Client:
-    from labctl.client import Client
-
     return Client.connect()
 
 
@@ -53,9 +45,6 @@ def connect_without_instruments(bench: BenchChoice) -> AbstractContextManager[Cl
 
 @contextmanager
 def own_service(home: Home, bench: BenchChoice) -> Iterator[Client]:
-    from labctl.api.server import temporary
-    from labctl.client import Client
-
     with temporary(home, bench) as (url, token), Client(url, token, temporary=True) as client:
         yield client
 

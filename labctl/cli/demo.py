@@ -11,6 +11,8 @@ from labctl.cli.models import describe_model
 from labctl.cli.output import Json, show
 from labctl.cli.prediction import describe_prediction
 from labctl.domain.errors import LabctlError
+lazy from labctl.domain.requests import Query
+lazy from labctl.home import Home
 
 
 def demo(
@@ -18,9 +20,6 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Sweep a simulated bench, train, predict, and write a report."""
-    from labctl.domain.requests import Query
-    from labctl.home import Home
-
     for name in ("LABCTL_DATABASE_URL", "LABCTL_DASK"):  # the lab's own
         os.environ.pop(name, None)
     home = Home.at(out)

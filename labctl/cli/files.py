@@ -7,6 +7,8 @@ import typer
 
 from labctl.cli.output import Json, show
 from labctl.domain.choices import Scale
+lazy from labctl.operations.image_files import focus_file, score_files
+lazy from labctl.scoring.quality import DEFAULT_PROFILE
 
 
 def score(
@@ -20,9 +22,6 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score an image against a reference."""
-    from labctl.operations.image_files import score_files
-    from labctl.scoring.quality import DEFAULT_PROFILE
-
     compared = score_files(reference, image, scale, register)
     qf, (rows, columns) = DEFAULT_PROFILE.qf(metrics := compared.metrics), compared.shift or (None, None)
     text = f"Qf {qf:.4f}  PCC {metrics.pcc:.4f}  SSIM {metrics.ssim:.4f}  PSNR {metrics.psnr_db:.2f} dB"
@@ -42,7 +41,5 @@ def focus(
     as_json: Json = False,
 ) -> None:
     """Focus a block of raw echoes by chirp scaling."""
-    from labctl.operations.image_files import focus_file
-
     rows, columns = focus_file(raw, radar, output)
     show(as_json, {"output": output.resolve(), "rows": rows, "columns": columns}, f"Wrote {output}, {rows} x {columns}")

@@ -1,7 +1,7 @@
 """Commands that bring in results from elsewhere, and score a run anew."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,10 +11,9 @@ from labctl.cli.output import Json
 from labctl.cli.runs import RunId, see_through
 from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
-
-if TYPE_CHECKING:
-    from labctl.client import Client
-    from labctl.domain.records import Run
+lazy from labctl.client import Client
+lazy from labctl.domain.records import Run
+lazy from labctl.domain.requests import Rescoring
 
 
 def import_table(
@@ -44,7 +43,7 @@ def import_table(
         follow_import(client, run, as_json)
 
 
-def follow_import(client: "Client", run: "Run", as_json: bool) -> None:
+def follow_import(client: Client, run: Run, as_json: bool) -> None:
     if not run.status.active:
         out.note(f"This was imported before, as run {run.id}.")
     see_through(client, run, as_json)
@@ -61,8 +60,6 @@ def rescore(
     as_json: Json = False,
 ) -> None:
     """Score a run under another profile too. A new name with no --bound takes the paper's: the run's own extremes."""
-    from labctl.domain.requests import Rescoring
-
     bounds = {text.partition("=")[0].strip(): text.partition("=")[2].split("..") for text in bound or []}
     if malformed := [metric for metric, ends in bounds.items() if len(ends) != 2]:
         raise InputError(f"--bound {malformed[0]}: write it as in psnr_db=10..50")

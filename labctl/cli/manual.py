@@ -1,13 +1,11 @@
 """`labctl manual`: a prompt at which one setting is held, nudged and captured."""
 
-from __future__ import annotations
-
 import queue
 import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -17,10 +15,10 @@ from labctl.cli.output import Json
 from labctl.cli.runs import describe_run
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.states import Status
-
-if TYPE_CHECKING:
-    from labctl.client import Client
-    from labctl.domain.records import ManualState
+lazy from labctl.client import Client
+lazy from labctl.domain.interference import Interference
+lazy from labctl.domain.records import ManualState
+lazy from labctl.domain.requests import ManualCommand
 
 _FIELDS = {"signal": "signal", "frequency": "frequency", "bandwidth": "bandwidth", "period": "period"}
 _FIELDS |= {"isr": "isr_db", "isr_db": "isr_db"}
@@ -61,8 +59,6 @@ def manual(
 
 
 def _converse(client: Client, run_id: int) -> None:
-    from labctl.domain.requests import ManualCommand
-
     state, last = client.command(run_id, ManualCommand()), None
     out.note(f"{_HELP}\n{_describe(state)}")
     for line in _lines(client, run_id):
@@ -121,6 +117,4 @@ def _lines(client: Client, run_id: int) -> Iterator[str]:
 
 
 def _describe(state: ManualState) -> str:
-    from labctl.domain.interference import Interference
-
     return f"RF is on: {Interference(**state.setting)}, which is {state.input_dbm:g} dBm at the radar."

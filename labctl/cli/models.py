@@ -1,9 +1,7 @@
 """Commands that train, compare and choose models."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +9,8 @@ from labctl.cli import output as out
 from labctl.cli.connection import connect, follow_training
 from labctl.cli.output import Json
 from labctl.domain.errors import LabctlError
-
-if TYPE_CHECKING:
-    from labctl.domain.models import AnyModel, Errors
+lazy from labctl.domain.models import AnyModel, Errors
+lazy from labctl.domain.requests import ComparisonRequest, TrainingRequest
 
 app = typer.Typer(no_args_is_help=True, help="Choose, pin, roll back and export models.")
 
@@ -67,8 +64,6 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model. It becomes the active one if it is no worse."""
-    from labctl.domain.requests import TrainingRequest
-
     options = out.given(mix=mix, paper=paper, profile=profile, population=population, iterations=iterations, seed=seed)
     request = TrainingRequest.parse(options | {"runs": [*(run or []), *(more_runs or [])]}, "train")
     with connect() as client:
@@ -94,8 +89,6 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare NRBO-XGBoost with DNN, LSTM, SVR and stock XGBoost, as the paper does."""
-    from labctl.domain.requests import ComparisonRequest
-
     options = out.given(mix=mix, paper=paper, profile=profile, population=population, iterations=iterations, seed=seed)
     request = ComparisonRequest.parse(options | {"runs": [*(run or []), *(more_runs or [])]}, "compare")
     out.check_output(output, ".html", ".htm")

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from labctl.domain.choices import output_suffix
 from labctl.domain.errors import InputError
@@ -41,7 +43,7 @@ def show_failure(message: str) -> None:
 def columns(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     cells = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def local_time(time: datetime | None) -> str:
@@ -60,9 +62,6 @@ def check_output(path: Path, *suffixes: str) -> None:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int | None], None]]:
     """Yields a function that takes the count done and the total."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
-
     parts = "{task.description:<10}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     with Progress(*parts, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False) as progress:
         task = progress.add_task(label, total=None)

@@ -1,9 +1,7 @@
 """The command that uses the predictor."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,9 +10,8 @@ from labctl.cli.connection import connect
 from labctl.cli.output import Json
 from labctl.domain.choices import LEAST_LIKELY_HZ
 from labctl.domain.errors import InputError
-
-if TYPE_CHECKING:
-    from labctl.domain.models import Prediction
+lazy from labctl.domain.models import Prediction
+lazy from labctl.domain.requests import Query
 
 
 def describe_prediction(prediction: Prediction) -> str:
@@ -43,8 +40,6 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Predict Qf for one signal, or for a table of them."""
-    from labctl.domain.requests import Query
-
     fields = out.given(
         signal=signal,
         frequency_hz=frequency,

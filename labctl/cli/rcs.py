@@ -1,9 +1,7 @@
 """Commands for radar cross-section."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,10 +12,10 @@ from labctl.cli.output import Json
 from labctl.cli.runs import RunId, see_through
 from labctl.domain.choices import Method
 from labctl.domain.errors import InputError
-
-if TYPE_CHECKING:
-    from labctl.client import Client
-    from labctl.domain.rcs_records import Centres, Extrapolated, RcsPoint
+lazy from labctl.client import Client
+lazy from labctl.domain.rcs import Processing, ReadOptions
+lazy from labctl.domain.rcs_records import Centres, Extrapolated, RcsPoint
+lazy from labctl.domain.tables import csv_text
 
 app = typer.Typer(no_args_is_help=True, help="Import, solve, fit and extrapolate radar cross-section.")
 
@@ -60,8 +58,6 @@ def import_sweeps(
     as_json: Json = False,
 ) -> None:
     """Bring in sweeps or angle cuts, as a run."""
-    from labctl.domain.rcs import Processing, ReadOptions
-
     options = out.given(trace=trace, columns=columns, variables=variables, sheet=sheet, frequency=frequency)
     options |= out.given(frequency_unit=frequency_unit, angle_unit=angle_unit, theta=theta, phi=phi, gain=gain)
     options |= out.given(polarization=polarization, conjugate=conjugate, calibrated=calibrated)
@@ -161,8 +157,6 @@ def extrapolate(
     as_json: Json = False,
 ) -> None:
     """Predict the RCS above each sweep's band."""
-    from labctl.domain.tables import csv_text
-
     out.check_output(output, ".csv", ".txt")
     found, options = [], out.given(fraction=fraction, method=method, model=model)
     with connect() as client:

@@ -1,11 +1,9 @@
 """Commands that start, follow and halt runs."""
 
-from __future__ import annotations
-
 import datetime
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -26,10 +24,8 @@ from labctl.cli.thresholds import describe_thresholds
 from labctl.domain.choices import BenchChoice
 from labctl.domain.errors import InputError
 from labctl.domain.states import Outcome, Status, Verdict
-
-if TYPE_CHECKING:
-    from labctl.client import Client
-    from labctl.domain.records import Estimate, Judgement, Run
+lazy from labctl.client import Client
+lazy from labctl.domain.records import NO_BENCH, Estimate, Judgement, Run
 
 RunId = Annotated[int, typer.Argument(metavar="ID", help="The run's id, as `labctl runs` lists it.")]
 Priority = Annotated[int, typer.Option(help="From -100 to 100. Higher runs start first.")]
@@ -107,8 +103,6 @@ def resume(
 
 
 def see_through(client: Client, started: Run, as_json: bool, junit: Path | None = None) -> None:
-    from labctl.domain.records import NO_BENCH
-
     if started.bench != NO_BENCH:
         bench = client.bench.state()
         if waiting := bench.held or (started.scheduled and bench.quiet and "these are the bench's quiet hours"):

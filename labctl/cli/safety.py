@@ -1,22 +1,21 @@
 """The emergency stop. On the bench's own computer it waits for no daemon, since that may be what has failed."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
 from labctl.cli.connection import BenchFile, connect
 from labctl.cli.output import Json, show
 from labctl.domain.errors import LabctlError
-
-if TYPE_CHECKING:
-    from labctl.bench.rack import Rack
-    from labctl.domain.records import StopResult
-    from labctl.home import Home
+lazy from labctl.bench.emergency import emergency_stop, last_rack, latch_of
+lazy from labctl.bench.latch import Latch
+lazy from labctl.bench.rack import Rack
+lazy from labctl.domain.records import StopResult
+lazy from labctl.home import Home
+lazy from labctl.operations.access import local_caller
+lazy from labctl.store.store import Store
 
 
 def stop(bench: BenchFile = None, as_json: Json = False) -> None:
@@ -41,9 +40,6 @@ def rearm(bench: BenchFile = None, as_json: Json = False) -> None:
         with connect() as client:
             client.bench.rearm()
     else:
-        from labctl.bench.emergency import latch_of
-        from labctl.home import Home
-
         latch_of(home := Home.from_environment(), _rack(home, bench)).clear()
         _audit("labctl rearm", "done")
     show(as_json, {"stopped": False}, "The bench is armed.")
@@ -51,10 +47,6 @@ def rearm(bench: BenchFile = None, as_json: Json = False) -> None:
 
 def _audit(action: str, result: str) -> None:
     """These bypass the API, so they record themselves: afterwards, and only if the database works."""
-    from labctl.home import Home
-    from labctl.operations.access import local_caller
-    from labctl.store.store import Store
-
     with contextlib.suppress(Exception):
         Store(Home.from_environment()).audit.add(local_caller().name, "", action, result)
 
@@ -76,11 +68,7 @@ def _stop_remotely() -> StopResult:
 
 
 def _stop_here(bench: Path | None) -> StopResult:
-    from labctl.bench.latch import Latch
-    from labctl.home import Home
-
     Latch.of(home := Home.from_environment()).set()  # before the drivers, which are slow to import
-    from labctl.bench.emergency import emergency_stop, latch_of
 
     try:
         rack, doubts = _rack(home, bench), []
@@ -100,7 +88,4 @@ def _stop_here(bench: Path | None) -> StopResult:
 
 
 def _rack(home: Home, bench: Path | None) -> Rack | None:
-    from labctl.bench.emergency import last_rack
-    from labctl.bench.rack import Rack
-
     return Rack.read(bench) if bench else last_rack(home)

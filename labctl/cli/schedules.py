@@ -1,21 +1,19 @@
 """`labctl schedule`: campaigns that the daemon starts by itself."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy from zoneinfo import ZoneInfo
 
 import typer
+lazy from tzlocal import assert_tz_offset, get_localzone_name
 
 from labctl.cli import output as out
 from labctl.cli.connection import BenchFile, Sim, bench_choice, connect
 from labctl.cli.output import Json
 from labctl.cli.runs import Priority
 from labctl.domain.errors import InputError
-
-if TYPE_CHECKING:
-    from labctl.domain.records import Schedule
+lazy from labctl.domain.records import Schedule
 
 ScheduleId = Annotated[int, typer.Argument(metavar="ID")]
 
@@ -23,13 +21,9 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Have the da
 
 
 def _local_zone() -> str:
-    from zoneinfo import ZoneInfo
-
-    from tzlocal import assert_tz_offset, get_localzone_name
-
     try:
         assert_tz_offset(ZoneInfo(name := get_localzone_name() or "UTC"))  # type: ignore[no-untyped-call]
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise InputError("this computer's time zone has no name; give --timezone, as in Europe/Berlin") from None
     return name
 
@@ -93,8 +87,6 @@ def _set_enabled(schedule_id: int, enabled: bool, as_json: bool) -> None:
 
 
 def _describe(schedules: Sequence[Schedule]) -> str:
-    from zoneinfo import ZoneInfo
-
     def next_time(s: Schedule) -> str:
         if not s.enabled or s.for_another_bench:
             return "for another bench" if s.enabled else "disabled"

@@ -14,6 +14,14 @@ from labctl.cli.connection import BenchFile, Sim, bench_choice
 from labctl.cli.output import Json, note, show
 from labctl.domain.choices import CaptureRoute, SimulatedSource
 from labctl.domain.errors import BenchError, InputError
+lazy from labctl import cluster
+lazy from labctl.api.server import Tls, daemon
+lazy from labctl.bench.simulator import Simulator
+lazy from labctl.client.http import LOOPBACK_HOSTS
+lazy from labctl.domain.simulation import Simulation
+lazy from labctl.home import Home
+lazy from labctl.operations.simulated_bench import check_replaceable, write_bench_file
+lazy from labctl.operations.webhook import WebhookTarget
 
 
 def serve(
@@ -37,12 +45,6 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Run the daemon: the REST API, the web page, the bench, the queue and the schedules."""
-    from labctl import cluster
-    from labctl.api.server import Tls, daemon
-    from labctl.client.http import LOOPBACK_HOSTS
-    from labctl.home import Home
-    from labctl.operations.webhook import WebhookTarget
-
     home, choice = Home.from_environment(), bench_choice(sim, bench)
     if tls_key and not tls_cert:
         raise InputError("--tls-key needs --tls-cert")
@@ -74,10 +76,6 @@ def sim(
     as_json: Json = False,
 ) -> None:
     """Serve the simulated instruments, for labctl or any VISA client."""
-    from labctl.bench.simulator import Simulator
-    from labctl.domain.simulation import Simulation
-    from labctl.operations.simulated_bench import check_replaceable, write_bench_file
-
     check_replaceable(write_bench)
     simulation = Simulation(
         first_port=port,

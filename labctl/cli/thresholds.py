@@ -1,18 +1,16 @@
 """The thresholds that a run has found."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from labctl.cli import output as out
 from labctl.cli.connection import connect
 from labctl.domain.errors import InputError
-
-if TYPE_CHECKING:
-    from labctl.domain.thresholds import Thresholds
+lazy from labctl.domain.quantities import format_hz
+lazy from labctl.domain.tables import csv_text
+lazy from labctl.domain.thresholds import Thresholds
 
 
 def thresholds(
@@ -21,8 +19,6 @@ def thresholds(
     as_json: out.Json = False,
 ) -> None:
     """List the ISR at which Qf crosses the campaign's value, at each frequency."""
-    from labctl.domain.tables import csv_text
-
     if output:
         out.check_output(output, ".csv", ".txt")
     with connect() as client:
@@ -35,8 +31,6 @@ def thresholds(
 
 
 def describe_thresholds(found: Thresholds) -> str:
-    from labctl.domain.quantities import format_hz
-
     header = ["SIGNAL", "FREQUENCY", f"ISR AT QF {found.qf:g}", "POINTS", "LIMIT", "MARGIN", "VERDICT"]
     rows = [
         [

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_args
+from typing import Any, Self, get_args
 
 from labctl.client.admin_calls import AdminCalls
 from labctl.client.bench_calls import BenchCalls
@@ -34,8 +34,6 @@ from labctl.domain.records import (
 from labctl.domain.requests import MAX_ID, ManualCommand, Rescoring, TableUpload
 from labctl.domain.thresholds import Thresholds
 from labctl.home import Home
-
-Job = TypeVar("Job", Run, Training)
 
 _POLL_S = 0.15
 _SUBMIT_FOR_S, _FOLLOW_FOR_S = 3, 10  # while the daemon cannot be reached
@@ -185,7 +183,7 @@ class Client(ModelCalls):
         """`wanted` are the fields of `PointFilter`."""
         return [SarPoint(**row) for row in self._http.pages(f"/runs/{run_id}/points", first, kind="sar", **wanted)]
 
-    def wait(self, job: Job, on_progress: Callable[[Job], object] = lambda job: None) -> Job:
+    def wait[Job: (Run, Training)](self, job: Job, on_progress: Callable[[Job], object] = lambda job: None) -> Job:
         """Follow a run or a training to its end."""
         route = f"/{type(job).__name__.lower()}s/{job.id}"
         while True:

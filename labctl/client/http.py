@@ -6,14 +6,12 @@ import ssl
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import httpx
 
 from labctl.domain.documents import check_size
 from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoundError, UnreachableError
-
-T = TypeVar("T")
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 _API = "/api/v1"
@@ -108,7 +106,7 @@ def _replacing(output: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def patiently(request: Callable[[], T], within_s: float) -> T:
+def patiently[T](request: Callable[[], T], within_s: float) -> T:
     """For a request that is safe to repeat, across a dropped link or a daemon's restart."""
     deadline = time.monotonic() + within_s
     while True:
@@ -128,7 +126,7 @@ def _plain(value: Any) -> Any:
 def _detail(response: httpx.Response) -> str:
     try:
         return str(response.json()["detail"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return f"the daemon answered {response.status_code} {response.reason_phrase}; see its log"
 
 

@@ -5,12 +5,10 @@ import importlib.util
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from labctl.domain.errors import LabctlError
-
-T = TypeVar("T")
-R = TypeVar("R")
+lazy from labctl.cluster.connection import Connection
 
 SETTING = "LABCTL_DASK"
 
@@ -20,7 +18,7 @@ class ClusterError(LabctlError):
 
 
 class Map(Protocol):
-    def __call__(self, work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
+    def __call__[T, R](self, work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
         """Each item's result, in order. `work`, the items and the results may all be pickled."""
 
 
@@ -38,14 +36,13 @@ def dask_map(while_waiting: Callable[[], None] = lambda: None) -> Iterator[Map |
     if not (address := scheduler_address()):
         yield None
         return
-    from labctl.cluster.connection import Connection
 
     with contextlib.closing(Connection(address, while_waiting)) as connection:
         connection.open()
         yield connection.map
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     """For items that are too quick to be worth a task each."""
     remaining = iter(items)
     return iter(lambda: list(itertools.islice(remaining, size)), [])

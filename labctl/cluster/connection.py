@@ -9,16 +9,13 @@ import time
 import uuid
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent import futures
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.config
 from distributed import Client, KilledWorker
 
 from labctl.cluster import SETTING, ClusterError, worker
 from labctl.cluster.window import in_order
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CONNECTING_S = 5
 _SILENCE_S = 15  # from the scheduler
@@ -69,7 +66,7 @@ class Connection:
             self._check()
             time.sleep(_POLL_S)
 
-    def map(self, work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
+    def map[T, R](self, work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
         """A worker keeps `work` until this connection closes. Dask gives a lost worker's items to another."""
         if work not in self._jobs:
             self._jobs[work] = f"labctl-{uuid.uuid4().hex}", pickle.dumps(work, pickle.HIGHEST_PROTOCOL)
@@ -94,7 +91,7 @@ class Connection:
             asyncio.set_event_loop(self._loop)
             runner.run(self._closed.wait())
 
-    def _start(self, coroutine: Coroutine[Any, Any, R]) -> futures.Future[R]:
+    def _start[R](self, coroutine: Coroutine[Any, Any, R]) -> futures.Future[R]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
     async def _connect(self) -> None:
@@ -152,7 +149,7 @@ class Connection:
                 f"several Dask workers died on the same task, the last being {error.last_worker.address}; "
                 f"give them more memory, {_ADVICE}"
             ) from None
-        except (futures.CancelledError, OSError):
+        except futures.CancelledError, OSError:
             raise self._lost() from None
         except Exception:
             if self._client.status != "running":

@@ -6,18 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from typing import TypeVar
 
 from labctl.cluster.window import in_order
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ALONE_S = 1.0  # about what a process takes to start, so a shorter job starts none
 _MOST_PROCESSES = 8
 
 
-def on_cores(work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
+def on_cores[T, R](work: Callable[[T], R], items: Iterable[T], /) -> Iterator[R]:
     """It works in this process until the job has proved long, and then until another process is ready."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     remaining, long_at, count = iter(items), time.monotonic() + _ALONE_S, min(cores, _MOST_PROCESSES)

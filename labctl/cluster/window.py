@@ -4,15 +4,13 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_UNDER_WAY = 256
 
 
-def in_order(start: Callable[[T], Future[R]], items: Iterable[T], threads: Callable[[], int]) -> Iterator[Future[R]]:
+def in_order[T, R](
+    start: Callable[[T], Future[R]], items: Iterable[T], threads: Callable[[], int]
+) -> Iterator[Future[R]]:
     """Each thread has one item in hand and one waiting. The caller waits for each future before it takes the next."""
     remaining, started = iter(items), deque[Future[R]]()
     try:

@@ -16,7 +16,7 @@ from labctl.domain.errors import LabctlError
 
 _IDLE_S = 30  # after which a job is dropped, since a labctl that was killed cannot release it
 _changed = threading.Condition()  # over the jobs and their counts
-_jobs: dict[str, "_Job"] = {}
+_jobs: dict[str, _Job] = {}
 _unpickling = threading.Lock()  # or two threads could each make the same work
 
 

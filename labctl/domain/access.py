@@ -19,7 +19,7 @@ class Role(StrEnum):
     OPERATOR = "operator"
     ADMIN = "admin"
 
-    def includes(self, other: "Role") -> bool:
+    def includes(self, other: Role) -> bool:
         return list(Role).index(self) >= list(Role).index(other)
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+lazy import openpyxl
+
 from labctl.domain.documents import decode_text
 from labctl.domain.errors import InputError
 
@@ -69,8 +71,6 @@ def unpacked_size(book: zipfile.ZipFile, source: str) -> int:
 
 
 def _sheets(content: bytes, source: str) -> dict[str, Any]:
-    import openpyxl  # slow to import
-
     try:
         unpacked_size(zipfile.ZipFile(io.BytesIO(content)), source)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here

@@ -13,7 +13,7 @@ def zone_named(name: str) -> ZoneInfo:
     """Raises ValueError."""
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin") from None
 
 

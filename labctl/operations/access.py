@@ -17,7 +17,7 @@ def local_caller() -> Caller:
     """Only the home's own user can read its token. No named token has a space in its name."""
     try:
         user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         user = "unnamed"
     return Caller(name=f"{user} (local)", role=Role.ADMIN)
 

@@ -27,7 +27,7 @@ _CHUNK_BYTES = 2**20
 _NAMING_FILES = points, reference_captures, models
 
 
-def backup(store: Store) -> Generator[bytes, None, None]:
+def backup(store: Store) -> Generator[bytes]:
     """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names."""
     home = store.home.path
     with tempfile.TemporaryDirectory(dir=home, suffix=".partial") as folder:

@@ -15,6 +15,7 @@ from labctl.home import Home
 from labctl.operations.training_data import choose_runs
 from labctl.processes import Parent
 from labctl.store.store import Store
+lazy from labctl.operations.comparison import compare
 
 _TRAINERS = {"sar": "labctl.operations.trainer", "rcs": "labctl.operations.rcs.trainer"}
 
@@ -23,8 +24,6 @@ def _train(store: Store, training_id: int) -> None:
     request, progress = store.trainings.request(training_id), functools.partial(store.trainings.progress, training_id)
     runs = choose_runs(store, request)
     if isinstance(request, ComparisonRequest):
-        from labctl.operations.comparison import compare
-
         comparison, report = compare(store, runs, request, progress)
         store.trainings.move(training_id, Status.FINISHED, comparison=comparison.model_dump() | {"report": report})
     else:

@@ -6,6 +6,12 @@ from collections.abc import Generator, Iterator
 from datetime import datetime
 from typing import IO, Any, get_args
 
+lazy import numpy as np
+lazy import pyarrow as pa
+lazy import xlsxwriter
+lazy from pyarrow import parquet
+lazy from scipy.io import savemat
+
 from labctl.domain.choices import ExportFormat
 from labctl.domain.errors import InputError
 from labctl.domain.records import Record
@@ -31,7 +37,7 @@ def check_rows(rows: int, form: ExportFormat) -> None:
         raise InputError(f"form: {form.upper()} takes {_MOST_ROWS:,} rows, and this has {rows:,}; use {instead}")
 
 
-def export(record: type[Record], rows: Iterator[dict[str, Any]], form: ExportFormat) -> Generator[bytes, None, None]:
+def export(record: type[Record], rows: Iterator[dict[str, Any]], form: ExportFormat) -> Generator[bytes]:
     """Each row has the record's fields, in its order."""
     columns = {name: _kind(field.annotation) for name, field in record.model_fields.items()}
     chunks = iter(lambda: list(itertools.islice(rows, _ROWS_PER_CHUNK)), [])
@@ -46,9 +52,6 @@ def export(record: type[Record], rows: Iterator[dict[str, Any]], form: ExportFor
 
 
 def _write_parquet(columns: dict[str, type], chunks: Iterator[list[dict[str, Any]]], file: IO[bytes]) -> None:
-    import pyarrow as pa
-    from pyarrow import parquet
-
     kinds = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), datetime: pa.timestamp("us", "UTC")}
     schema = pa.schema({name: kinds.get(kind, pa.string()) for name, kind in columns.items()})
     with parquet.ParquetWriter(file, schema) as writer:
@@ -57,8 +60,6 @@ def _write_parquet(columns: dict[str, type], chunks: Iterator[list[dict[str, Any
 
 
 def _write_xlsx(columns: dict[str, type], chunks: Iterator[list[dict[str, Any]]], file: IO[bytes]) -> None:
-    import xlsxwriter
-
     text_stays_text = {"strings_to_formulas": False, "strings_to_urls": False}
     times = {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     with xlsxwriter.Workbook(file, {"constant_memory": True} | text_stays_text | times) as book:
@@ -74,9 +75,6 @@ def _write_xlsx(columns: dict[str, type], chunks: Iterator[list[dict[str, Any]]]
 
 def _write_mat(columns: dict[str, type], chunks: Iterator[list[dict[str, Any]]], file: IO[bytes]) -> None:
     """A struct `points` of columns: doubles with NaN for what is missing, and cell arrays of text."""
-    import numpy as np
-    from scipy.io import savemat
-
     parts: dict[str, list[Any]] = {name: [] for name in columns}
     for chunk in itertools.chain([[]], chunks):
         for name, kind in columns.items():

@@ -10,6 +10,8 @@ from labctl.domain.errors import InputError
 from labctl.sar.images import Pixels, png_bytes, read_npy, read_pixels, resolve_scale, to_amplitude
 from labctl.scoring.grey import GreyScale
 from labctl.scoring.quality import Comparison, Scorer
+lazy from labctl.sar.focus import focus_block
+lazy from labctl.sar.profile import RadarProfile
 
 
 def score_files(reference_path: Path, image_path: Path, scale: Scale, register: bool = True) -> Comparison:
@@ -34,9 +36,6 @@ def _on_grey_scale(*images: Pixels) -> bool:
 
 def focus_file(raw_path: Path, radar_path: Path | None, output: Path) -> tuple[int, int]:
     """Write the complex image to .npy, its amplitude to .tif, or its grey to .png. Returns its shape."""
-    from labctl.sar.focus import focus_block  # SciPy's import would double the time of `labctl score`
-    from labctl.sar.profile import RadarProfile
-
     suffix = output_suffix(output, ".npy", ".png", ".tif", ".tiff")
     if output.exists() and output.samefile(raw_path):
         raise InputError(f"{output.name}: the image would overwrite the raw data")

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+lazy from skrf.io import Touchstone
 
 from labctl.domain.documents import check_size
 from labctl.domain.errors import InputError
@@ -45,8 +46,6 @@ def read_losses(path: Path, source: str, trace: str | None) -> Rows:
 
 
 def _read_touchstone(text: str, source: str, trace: str | None) -> Rows:
-    from skrf.io import Touchstone  # slow to import
-
     file = io.StringIO(text, newline=None)
     file.name = source.lower()  # its suffix gives the number of ports
     try:

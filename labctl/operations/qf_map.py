@@ -132,7 +132,7 @@ def _titles(columns: Columns, points: Numbers) -> tuple[list[str], Numbers]:
     """
     shapes, numbers = waveforms_of(columns)
     widthless = ((k, numbers == k) for k, shape in enumerate(shapes) if shape.bandwidth_hz is None)
-    unclear = [k for k, its in widthless if _by_overlap(columns[its], points[its].sum())]
+    unclear = [k for k, its in widthless if _by_overlap(columns[its], int(points[its].sum()))]
     overlaps_hz = [np.where(np.isin(numbers, unclear), columns["overlap_hz"], 0)] if unclear else []
     firsts, parts = distinct([numbers, *overlaps_hz])
     titles = [
@@ -168,4 +168,5 @@ def _worst_of_each(cell: Numbers, harm: _Values) -> Numbers:
     np.maximum.at(most, cell, harm)
     worst, shown = np.flatnonzero(harm == most[cell]), np.full(len(most), -1)
     shown[cell[worst]] = worst
-    return shown[shown >= 0]
+    occupied: Numbers = shown[shown >= 0]
+    return occupied

@@ -14,6 +14,8 @@ from labctl.scoring.grey import GreyScale
 from labctl.scoring.quality import ScoringProfile
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
+lazy from labctl.campaigns.campaign_file import Campaign
+lazy from labctl.sar.signals import signal_named
 
 _ALL = PointFilter()
 
@@ -21,8 +23,6 @@ _ALL = PointFilter()
 def sar_points(store: Store, run_id: int, wanted: PointFilter = _ALL, page_size: int = 2000) -> Iterator[SarPoint]:
     run, paper = store.runs.get(run_id, "sar"), None
     if wanted.signal:
-        from labctl.sar.signals import signal_named  # SciPy is slow to import
-
         with naming("signal", ValueError):
             wanted = wanted.model_copy(update={"signal": signal_named(wanted.signal).name})
     if wanted.profile == PAPER:
@@ -59,8 +59,6 @@ def sar_point(
 
 def with_untested(store: Store, run_id: int, points: Iterator[SarPoint]) -> Iterator[SarPoint]:
     """Every point of a grid, with those that the run has not reached as not tested. Other runs list none ahead."""
-    from labctl.campaigns.campaign_file import Campaign  # SciPy is slow to import
-
     run = store.runs.detail(run_id)
     if run.manual or run.origin == Origin.IMPORTED or run.campaign.get("planner", "grid") != "grid":
         yield from points

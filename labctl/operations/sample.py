@@ -97,6 +97,6 @@ def _table(band: Band, points: Columns) -> Table:
             width_hz = likely_bandwidth_hz(band, delta_f_hz, overlap_hz, known_hz[code])
         return Inputs(code, delta_f_hz, overlap_hz, 0.0, period_s, width_hz)
 
-    table = np.array([inputs(*each) for each in tones], float).reshape(-1, len(Inputs._fields))[tone]
+    table: Table = np.array([inputs(*each) for each in tones], float).reshape(-1, len(Inputs._fields))[tone]
     table[:, ISR] = points["isr_db"]
     return table

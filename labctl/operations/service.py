@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
@@ -21,21 +21,19 @@ from labctl.store.owners import Owner
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
 from labctl.store.tables import now
-
-# SciPy and PyVISA would add half a second to every command that needs no bench.
-if TYPE_CHECKING:
-    from labctl.bench.bench_file import BenchFile
-    from labctl.campaigns.bench_host import BenchHost
-    from labctl.operations.run_control import RunControl
-    from labctl.operations.webhook import WebhookTarget
-
+lazy from labctl.bench.bench_file import BenchFile
+lazy from labctl.bench.emergency import emergency_stop
+lazy from labctl.campaigns.bench_host import BenchHost
+lazy from labctl.campaigns.scheduler import fire_due
+lazy from labctl.operations.run_control import RunControl
+lazy from labctl.operations.webhook import Webhook, WebhookTarget
 
 _HALT_WAIT_S, _OUTAGE_S = 30, 5
 _log = logging.getLogger("labctl")
 
 
 class Service:
-    def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: "WebhookTarget | None" = None) -> None:
+    def __init__(self, home: Home, bench: BenchChoice, *, daemon: bool, webhook: WebhookTarget | None = None) -> None:
         """Only a daemon fires schedules and takes work that others have queued. Any other does its own job alone."""
         self.store, self.closing = Store(home), False
         self._owner = Owner(self.store)
@@ -52,14 +50,10 @@ class Service:
         )
         self._chores = [Dispatcher(self._fire_schedules)] if daemon and bench else []
         if webhook:
-            from labctl.operations.webhook import Webhook
-
             self._chores.append(Dispatcher(Webhook(self.store, webhook, self._tells_of).step))
         self.bench: BenchHost | None = None
         if bench:
-            from labctl.campaigns import bench_host
-
-            self.bench = bench_host.BenchHost(self.store, bench, self._owner.id, daemon, self._wake)
+            self.bench = BenchHost(self.store, bench, self._owner.id, daemon, self._wake)
         self.refreshers: list[Callable[[], None]] = [self._interrupt_orphans]
         self._refreshed_at = time.monotonic()
         if self.store.lab.shared:
@@ -147,23 +141,19 @@ class Service:
         self._imports.wake()
         return self.store.runs.get(run_id)
 
-    def host(self, claim: BenchClaim | None = None) -> "BenchHost":
+    def host(self, claim: BenchClaim | None = None) -> BenchHost:
         if self.bench is None:
             raise ConflictError("there is no bench; give --sim or --bench FILE")
         self.bench.check_claim(claim or BenchClaim())
         return self.bench
 
-    def bench_meant(self, claim: BenchClaim) -> tuple["BenchFile", str]:
+    def bench_meant(self, claim: BenchClaim) -> tuple[BenchFile, str]:
         """Its file and its address, for work that needs no instrument, and so no hold on the bench."""
-        from labctl.bench.bench_file import BenchFile
-
         if self.bench is None and isinstance(claim.bench, dict):
             return (file := BenchFile.parse(claim.bench, "bench file")), self.store.lab.bench_name(file.address)
         return (host := self.host(claim)).file, host.address
 
-    def control(self, claim: BenchClaim | None = None) -> "RunControl":
-        from labctl.operations.run_control import RunControl
-
+    def control(self, claim: BenchClaim | None = None) -> RunControl:
         self._interrupt_orphans()
         return RunControl(self.store, self.host(claim), self._queue_for)
 
@@ -190,8 +180,6 @@ class Service:
         self.host().halt(None, Status.CANCELLED)
 
     def stop(self) -> StopResult:
-        from labctl.bench.emergency import emergency_stop
-
         return emergency_stop(self.latch(), self.bench.file if self.bench else None)
 
     def rearm(self) -> None:
@@ -226,7 +214,7 @@ class Service:
         self.store.runs.interrupt_orphans(self._owner.is_alive, unsafe)
         self.store.trainings.interrupt_orphans(self._owner.is_alive, "labctl was killed during this training")
 
-    def _warn_of_stranded(self, bench: "BenchHost") -> None:
+    def _warn_of_stranded(self, bench: BenchHost) -> None:
         lab = self.store.lab
         if other := lab.other_home(bench.file.address):
             _log.warning(
@@ -249,8 +237,6 @@ class Service:
         return [self._imports, self._trainings, *self._chores]
 
     def _fire_schedules(self) -> bool:
-        from labctl.campaigns.scheduler import fire_due
-
         if self.bench and not self.closing and fire_due(self.store, self.bench.address, now()):
             self.bench.wake()
         return False

@@ -1,7 +1,5 @@
 """Checks a submitted campaign against the bench, before it is queued."""
 
-from typing import TypeVar
-
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.vna import check_vna_sweep
 from labctl.campaigns.campaign_file import Campaign
@@ -16,8 +14,7 @@ from labctl.operations.uploads import upload_path
 from labctl.sar import scenes
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
-
-R = TypeVar("R", bound=CampaignRequest)
+lazy from labctl.campaigns.rcs.processing import Processor
 
 
 def prepare(
@@ -26,8 +23,6 @@ def prepare(
     """The campaign with nothing left to default or to look up, and the artefacts that it needs."""
     campaign = read_campaign(store, request := spelt_out(store, request))
     if isinstance(campaign, RcsCampaign):
-        from labctl.campaigns.rcs.processing import Processor  # a SAR run need not import its numerics
-
         with naming(request.source):
             check_vna_sweep(bench, campaign.vna)
             Processor(store, campaign).check()
@@ -41,7 +36,7 @@ def prepare(
     return campaign.model_copy(update={"echo_level_dbm": plan.echo_level_dbm}), store_scene(store, campaign, request)
 
 
-def spelt_out(store: Store, request: R) -> R:
+def spelt_out[R: CampaignRequest](store: Store, request: R) -> R:
     """With the campaign as its fields, however it was given."""
     if isinstance(request.campaign, str):
         return request.model_copy(update={"campaign": parse_toml(request.campaign, request.source)})

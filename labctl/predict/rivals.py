@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import xgboost
+lazy import torch
+lazy from sklearn.svm import SVR
 
 from labctl.predict.features import Table, Values
 
@@ -29,8 +31,6 @@ def stock_xgboost(x: Table, qf: Values, seed: int) -> Regressor:
 
 
 def svr(x: Table, qf: Values, seed: int) -> Regressor:
-    from sklearn.svm import SVR
-
     scale = _standardising(x)
     model = SVR(kernel="rbf", C=1.0, gamma="auto", tol=1e-3).fit(scale(x), qf)
     return lambda new: model.predict(scale(new))
@@ -72,8 +72,6 @@ def _standardising(x: Table) -> Callable[[Table], Table]:
 def _network(
     build: Callable[[Any], Any], apply: Callable[[Any, Any], Any], x: Table, qf: Values, seed: int
 ) -> Regressor:
-    import torch
-
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     model, scale, order = build(torch.nn), _standardising(x), torch.randperm(len(x))

@@ -85,7 +85,7 @@ class Fold:
         return Fold, (self.learner, self.rows, self.prepared, self.qf)
 
     @classmethod
-    def of(cls, learner: Learner, table: Table, qf: Values, rows: Rows) -> "Fold":
+    def of(cls, learner: Learner, table: Table, qf: Values, rows: Rows) -> Fold:
         return cls(learner, rows, learner.front(table[rows]), qf[rows])
 
     def errors(self, booster: xgboost.Booster, trees: int) -> Values:

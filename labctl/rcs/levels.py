@@ -7,7 +7,7 @@ from labctl.rcs.sweep import Echo, Reals
 FLOOR_DB = -300.0  # stands for zero, so that every level is finite
 
 
-def level_db(value: Echo | Reals) -> Reals:
+def level_db(value: Echo | Reals | float) -> Reals:
     """dBsm, if the value is calibrated (equation 24)."""
     level: Reals = 20 * np.log10(np.maximum(np.abs(value), 10 ** (FLOOR_DB / 20)))
     return level

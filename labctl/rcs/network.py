@@ -32,7 +32,7 @@ class Network:
         return json.dumps(asdict(self)).encode()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Network":
+    def from_bytes(cls, data: bytes) -> Network:
         with contextlib.suppress(ValueError, TypeError, KeyError):
             fields = json.loads(data)
             if len(weights := tuple(map(float, fields["weights"]))) == perceptron.weight_count(_INPUTS):

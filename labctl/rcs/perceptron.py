@@ -20,7 +20,8 @@ def weight_count(inputs: int) -> int:
 
 
 def output(weights: Reals, inputs: Reals) -> Reals:
-    return _hidden(weights, inputs) @ weights[-NEURONS - 1 : -1] + float(weights[-1])
+    outputs: Reals = _hidden(weights, inputs) @ weights[-NEURONS - 1 : -1] + float(weights[-1])
+    return outputs
 
 
 def fit(inputs: Reals, targets: Reals, generator: np.random.Generator) -> Reals:

@@ -35,7 +35,7 @@ class Sweep:
     origin: Origin | None = None  # measured or simulated, where the file that it was imported from says so
 
     @classmethod
-    def at_aspect(cls, frequency_hz: Reals, value: Echo, theta_deg: float = np.nan, phi_deg: float = np.nan) -> "Sweep":
+    def at_aspect(cls, frequency_hz: Reals, value: Echo, theta_deg: float = np.nan, phi_deg: float = np.nan) -> Sweep:
         return cls(frequency_hz, value, np.full(len(value), theta_deg), np.full(len(value), phi_deg))
 
     @property

@@ -3,15 +3,13 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Complex = NDArray[np.complex64]
 Real = NDArray[np.floating[Any]]
-T = TypeVar("T")
-U = TypeVar("U")
 
 # Memory bandwidth, not arithmetic, limits more threads than this.
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
@@ -35,7 +33,7 @@ def row_blocks(rows: int, width: int) -> list[slice]:
     return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]
 
 
-def map_row_blocks(work: Callable[[slice], T], rows: int, width: int) -> list[T]:
+def map_row_blocks[T](work: Callable[[slice], T], rows: int, width: int) -> list[T]:
     """Call `work` on each block of rows, on all cores. `work` must not call this in turn."""
     return list(_pool.map(work, row_blocks(rows, width)))
 
@@ -45,7 +43,7 @@ def centred(count: int) -> NDArray[np.int64]:
     return np.arange(count) - count // 2
 
 
-def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+def side_by_side[T, U](first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     """Call both at once."""
     pending = _pool.submit(second)
     return first(), pending.result()

@@ -23,7 +23,7 @@ class DopplerRows:
     coupling_s2: Real  # what range-azimuth coupling takes from 1 / chirp rate
 
     @classmethod
-    def of(cls, profile: RadarProfile, pulses: int, range_m: float) -> "DopplerRows":
+    def of(cls, profile: RadarProfile, pulses: int, range_m: float) -> DopplerRows:
         ambiguous_hz = fft.fftfreq(pulses, 1 / profile.prf_hz)[:, None]
         doppler_hz = ambiguous_hz + profile.prf_hz * np.rint(
             (profile.doppler_centroid_hz - ambiguous_hz) / profile.prf_hz

@@ -47,7 +47,7 @@ class ColumnResponses:
         self._capture = capture
         self.oversampling = math.ceil(1.9 * profile.bandwidth_hz / profile.sample_rate_hz)
         _, delays, _ = self._history(capture.column_ranges_m[-1])
-        self.first_tap = math.floor(min(delays.min(), 0)) - _TAPS // 2
+        self.first_tap = math.floor(delays.min(initial=0)) - _TAPS // 2
         taps = math.ceil(delays.max()) + _TAPS // 2 + 1 - self.first_tap
         self.shape = capture.range.pixels, taps, capture.azimuth.length
 

@@ -44,7 +44,8 @@ class Axis:
     @property
     def offsets(self) -> Real:
         """Each pixel's distance from the middle, in samples."""
-        return (np.arange(self.pixels, dtype=float) - self.pixels // 2) * self.step
+        offsets: Real = (np.arange(self.pixels, dtype=float) - self.pixels // 2) * self.step
+        return offsets
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Capture:
         capture = cls(
             profile,
             Axis.holding(profile.image_rows, azimuth_step, extra_pulses),
-            Axis.holding(profile.image_columns, range_step, extra_samples),
+            Axis.holding(profile.image_columns, range_step, float(extra_samples)),
         )
         capture._check_timing()
         return capture

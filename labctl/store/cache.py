@@ -38,7 +38,7 @@ class ArrayCache:
         try:
             os.utime(path := self._folder / key)
             return np.asarray(np.memmap(path, dtype, "r"))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return np.empty(0, dtype)
 
     def put(self, key: str, dtype: DTypeLike, parts: Iterable[NDArray[Any]]) -> NDArray[Any]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+lazy from alembic import command
+lazy from alembic.config import Config
 
 from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
@@ -58,7 +60,7 @@ def _postgresql(url: str, caller: str) -> Engine:
             return create_engine(parsed, pool_pre_ping=True, max_overflow=20, connect_args=options)
     except ImportError:
         raise LabctlError("PostgreSQL needs the extra `sar-labctl[postgresql]`; install it") from None
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         pass
     raise LabctlError("LABCTL_DATABASE_URL must look like postgresql://user:password@host/database")
 
@@ -87,9 +89,6 @@ def _revision(engine: Engine) -> str | None:
 
 
 def _migrate(engine: Engine, revision: str | None) -> None:
-    from alembic import command
-    from alembic.config import Config
-
     if revision and revision > HEAD:
         raise LabctlError(f"{_name(engine)} was written by a newer labctl; upgrade this one")
     config = Config()

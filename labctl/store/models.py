@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Engine, Row, cast, insert, select, update
 
@@ -11,8 +11,6 @@ from labctl.domain.models import AnyModel, Model, ModelCard, NetworkCard, Networ
 from labctl.store.database import take_turn
 from labctl.store.events import log_event
 from labctl.store.tables import model_points, models, now, runs
-
-Kind = TypeVar("Kind", Model, NetworkModel)
 
 _KINDS: dict[str, type[Model] | type[NetworkModel]] = {"sar": Model, "rcs": NetworkModel}
 _GOLDEN = 2654435769  # 2**32 over the golden ratio
@@ -117,7 +115,7 @@ class Models:
     def network(self, model_id: int | None) -> tuple[NetworkModel, str]:
         return self._of_kind(model_id, NetworkModel)
 
-    def _of_kind(self, model_id: int | None, kind: type[Kind]) -> tuple[Kind, str]:
+    def _of_kind[Kind: (Model, NetworkModel)](self, model_id: int | None, kind: type[Kind]) -> tuple[Kind, str]:
         """With no id, the default."""
         name = kind.model_fields["kind"].default
         wanted = select(models.c.id).where(models.c.id == _DEFAULT, models.c.kind == name)

@@ -35,11 +35,11 @@ class Loop:
         """A bound on the loop's magnitude, which Bernstein's inequality extends to the times between samples."""
         return float(np.abs(self.envelope(_PEAK_OVERSAMPLING)).max() / np.cos(np.pi / (2 * _PEAK_OVERSAMPLING)))
 
-    def scaled(self, gains: Real | Complex) -> "Loop":
+    def scaled(self, gains: Real | Complex) -> Loop:
         """Each line times its gain."""
         return replace(self, lines=(self.lines * gains).astype(np.complex64))
 
-    def filtered(self, response: Callable[[Real], Real]) -> "Loop":
+    def filtered(self, response: Callable[[Real], Real]) -> Loop:
         return self.scaled(response(self.frequencies_hz))
 
     def envelope(self, oversampling: int) -> Complex:

@@ -9,6 +9,8 @@ from labctl.domain.errors import InputError
 from labctl.domain.quantities import LIGHT_M_S
 from labctl.rcs.mie import sphere_echo
 from labctl.rcs.sweep import Echo, Reals
+lazy from labctl.rcs import solver
+lazy from labctl.rcs.solver.shapes import SHAPES, shape
 
 # The type, range and amplitude of each centre in Table 2 of the RCS paper, whose f0 is 10 GHz.
 TABLE_2 = ((0, -2.5, 5.6), (0.5, -1.5, 7.5), (-1, 0.0, 4.2), (1, 1.8, 6.3), (-0.5, 1.93, 3.8), (1, 2.4, 7.0))
@@ -35,9 +37,6 @@ class Target:
     def check(self, start_hz: float, stop_hz: float) -> None:
         """Raises InputError, as it does for a shape if the solver's extra is missing or the band is beyond it."""
         if self.is_mesh:
-            from labctl.rcs import solver  # slow to import
-            from labctl.rcs.solver.shapes import SHAPES, shape
-
             if self.name not in SHAPES:
                 names = ", ".join(dict.fromkeys((*_EXACT, *SHAPES)))
                 raise InputError(f"there is no target {self.name!r}; choose from {names}")
@@ -69,10 +68,7 @@ def _at(range_m: float, frequency_hz: Reals) -> Echo:
 def _echo(target: Target, start_hz: float, stop_hz: float, points: int) -> Echo:
     hz = np.linspace(start_hz, stop_hz, points)
     if target.is_mesh:
-        from labctl.rcs.solver import solve
-        from labctl.rcs.solver.shapes import shape
-
-        [sweep] = solve(shape(target.name), hz, target.theta_deg, target.phi_deg, [target.polarization])
+        [sweep] = solver.solve(shape(target.name), hz, target.theta_deg, target.phi_deg, [target.polarization])
         return sweep.value
     if target.name == "empty" or target.polarization in ("HV", "VH"):
         return np.zeros(points, complex)

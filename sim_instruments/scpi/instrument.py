@@ -5,34 +5,32 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from sim_instruments.scpi.errors import OPERATION_COMPLETE, ScpiError, StatusRegisters
 from sim_instruments.scpi.messages import Message, Parameter, Unit, header_pattern
 from sim_instruments.scpi.parameters import Integer, Kind, Number, is_keyword
 
-T = TypeVar("T")
 Handler = Callable[..., str | bytes | None]
-H = TypeVar("H", bound=Handler)
 
 
-class Setting(Generic[T]):
+class Setting[T]:
     """An attribute with a command and a query, which *RST returns to its default unless it is `kept`."""
 
     def __init__(self, header: str, kind: Kind[T], default: T, *, kept: bool = False) -> None:
         self.header, self.kind, self.default, self.kept = header, kind, default, kept
 
-    def __get__(self, instrument: "Instrument", owner: type) -> T:
+    def __get__(self, instrument: Instrument, owner: type) -> T:
         value: T = instrument.values.get(self, self.default)
         return value
 
-    def __set__(self, instrument: "Instrument", value: T) -> None:
+    def __set__(self, instrument: Instrument, value: T) -> None:
         instrument.values[self] = value
 
-    def write(self, instrument: "Instrument", value: Parameter) -> None:
+    def write(self, instrument: Instrument, value: Parameter) -> None:
         self.__set__(instrument, self._parse(value))
 
-    def read(self, instrument: "Instrument", limit: Parameter | None = None) -> str:
+    def read(self, instrument: Instrument, limit: Parameter | None = None) -> str:
         if limit is None:
             return self.kind.reply(self.__get__(instrument, Instrument))
         if not (self._numeric and any(is_keyword(limit, word) for word in ("MINimum", "MAXimum", "DEFault"))):
@@ -47,7 +45,7 @@ class Setting(Generic[T]):
         return self.default if self._numeric and is_keyword(value, "DEFault") else self.kind.parse(value)
 
 
-def command(header: str) -> Callable[[H], H]:
+def command[H: Handler](header: str) -> Callable[[H], H]:
     """Marks a method as the handler of `header`, which ends in "?" for a query. It takes the unit's parameters."""
 
     def mark(handler: H) -> H:
@@ -66,7 +64,7 @@ class _Route:
     most: int
 
     @classmethod
-    def of(cls, header: str, handler: Handler) -> "_Route":
+    def of(cls, header: str, handler: Handler) -> _Route:
         parameters = list(inspect.signature(handler).parameters.values())[1:]
         least = sum(parameter.default is parameter.empty for parameter in parameters)
         return cls(header_pattern(header.rstrip("?")), header.endswith("?"), handler, least, len(parameters))

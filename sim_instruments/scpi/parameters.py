@@ -3,12 +3,10 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from sim_instruments.scpi.errors import ScpiError
 from sim_instruments.scpi.messages import Parameter, short_form
-
-T = TypeVar("T")
 
 HERTZ = {"HZ": 0, "KHZ": 3, "MHZ": 6, "GHZ": 9}
 SECONDS = {"S": 0, "MS": -3, "US": -6, "NS": -9}
@@ -18,7 +16,7 @@ DBM, DB = {"DBM": 0}, {"DB": 0}
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:E[+-]?\d{1,4})?)\s*([A-Z]*)", re.ASCII)
 
 
-class Kind(Protocol[T]):
+class Kind[T](Protocol):
     def parse(self, parameter: Parameter) -> T: ...
 
     def reply(self, value: T) -> str: ...

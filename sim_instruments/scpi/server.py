@@ -16,7 +16,7 @@ _SESSION_HANDOVER_S = 0.05
 
 
 class _Session(socketserver.StreamRequestHandler):
-    server: "ScpiServer"
+    server: ScpiServer
     disable_nagle_algorithm = True
 
     def handle(self) -> None:

@@ -94,8 +94,8 @@ def test_uploaded_noise_scores_as_fresh_noise_does(sim, bench_file, bandwidth_hz
 def test_the_same_seed_gives_the_same_images_in_any_order(bench_file):
     sweeps = [CW, NOISE, LFM, NOISE | {"isr_db": 45}, LFM | {"frequency": "8.8 GHz"}]
     forwards, backwards = capture_all(bench_file, *sweeps)[1:], capture_all(bench_file, *sweeps[::-1])[:0:-1]
-    assert all(map(np.array_equal, forwards, backwards))
-    assert not any(map(np.array_equal, forwards, capture_all(bench_file, *sweeps, seed=1)[1:]))
+    assert all(map(np.array_equal, forwards, backwards, strict=True))
+    assert not any(map(np.array_equal, forwards, capture_all(bench_file, *sweeps, seed=1)[1:], strict=True))
 
 
 @pytest.mark.parametrize(

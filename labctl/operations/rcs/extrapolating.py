@@ -29,7 +29,7 @@ def extrapolated(store: Store, run: RunDetail, point: StoredPoint, request: Extr
     return _record(run, point, request, model, _remembered(store, run.id, point.index, extrapolator))
 
 
-def extrapolated_run(store: Store, run: RunDetail, request: RunExtrapolation) -> Generator[Extrapolated, None, None]:
+def extrapolated_run(store: Store, run: RunDetail, request: RunExtrapolation) -> Generator[Extrapolated]:
     """In the order of their indices. The work goes to Dask, or to the other cores once it has proved long."""
     points = _chosen(store, run, set(request.sweep))
     model, extrapolator = _extrapolator(store, run, request)

@@ -36,7 +36,7 @@ def usable_points(store: Store, run_ids: Sequence[int], most: int = _MOST_SWEEPS
         columns = store.points.columns(run_id)
         artefacts, indices = (columns[name][columns["fitted"]][::-1] for name in ("artefact", "index"))
         names, rows = (values[:most] for values in np.unique(artefacts, return_index=True))
-        found |= {name: (run_id, index) for name, index in zip(names, indices[rows].tolist(), strict=True)}
+        found |= {name: (run_id, index) for name, index in zip(map(bytes, names), indices[rows].tolist(), strict=True)}
     return [store.points.get(*found[name]) for name in sorted(found)[:most]]
 
 

@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,8 +15,6 @@ from labctl.domain.states import Outcome
 from labctl.operations.waveforms import sharing_frequencies
 from labctl.store.columns import Columns
 from labctl.store.models import ModelPoint
-
-T = TypeVar("T")
 
 _Values = np.typing.NDArray[np.float64]
 
@@ -142,7 +140,7 @@ def convergence(rmse: Sequence[float]) -> Axes:
     return axes
 
 
-def spread(items: Sequence[T], most: int) -> list[T]:
+def spread[T](items: Sequence[T], most: int) -> list[T]:
     """At most `most` of `items`, evenly spaced, with both ends."""
     if len(items) <= most:
         return list(items)

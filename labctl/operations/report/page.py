@@ -21,6 +21,7 @@ from labctl.operations.training_data import radar_of
 from labctl.operations.waveforms import Shape, waveforms_of
 from labctl.store.columns import Columns
 from labctl.store.store import Store
+lazy from labctl.operations.prediction import predict
 
 _MAX_GROUPS, _MAX_REMARKS, _MAX_THRESHOLDS, _WORST_SHOWN = 12, 60, 200, 3
 # Mild, clear and severe damage. Below about 0.1 an image is plain white.
@@ -110,8 +111,6 @@ def _threshold_plots(found: Thresholds, working_band_hz: tuple[float, float]) ->
 
 
 def _predictor(store: Store, model_id: int, groups: dict[Shape, Columns]) -> _Predictor:
-    from labctl.operations.prediction import predict  # XGBoost is slow to import
-
     model, _ = store.models.get(model_id)
     queries = [_sample(shape, group) for shape, group in groups.items() if shape.signal in model.ranges]
     one_in = 1 + model.training_points // figures.MAX_MARKERS

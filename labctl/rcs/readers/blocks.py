@@ -5,6 +5,8 @@ from array import array
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from pyarrow import csv as arrow_csv
 
 from labctl.domain.errors import InputError
 from labctl.rcs.readers import cells
@@ -62,9 +64,6 @@ class Block:
 
     def add_at_once(self, lines: list[str], first: int, decimal_comma: bool) -> bool:
         """Does what `add` would, if every line is a plain row like the last; and otherwise nothing."""
-        import pyarrow as pa  # slow to import
-        from pyarrow import csv as arrow_csv
-
         if not self.lines or self.width <= max(self.values):
             return False
         text = "\n".join(map(" ".join, map(str.split, lines)) if self.separator == " " else lines)
@@ -103,7 +102,7 @@ class Block:
         found += [Column.constant(name, angle, len(self.lines)) for name, angle in stated.items()]
         return found + [Column(h, np.zeros(len(self.lines))) for h in self.headings if h.kind == "time"]
 
-    def continues(self, other: "Block") -> bool:
+    def continues(self, other: Block) -> bool:
         """Whether it holds more columns of the same rows, as CST writes a magnitude and then a phase."""
         axes = [[v for k, v in b.values.items() if b.headings[k].kind in AXES] for b in (self, other)]
         parts = [{(h.kind, h.trace, h.polarization) for h in b.headings if h.kind in PARTS} for b in (self, other)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from skrf.io.citi import Citi
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
@@ -58,8 +59,6 @@ def _check_counts(text: str, source: str) -> None:
 
 
 def _package(text: str, source: str) -> list[Trace]:
-    from skrf.io.citi import Citi  # slow to import
-
     def listed(segment: re.Match[str]) -> str:
         return "\n".join(map(repr, np.linspace(float(segment[1]), float(segment[2]), int(segment[3])).tolist()))
 

@@ -28,7 +28,7 @@ class Column:
     words: tuple[str, ...] = ()
 
     @classmethod
-    def constant(cls, kind: str, value: float, rows: int) -> "Column":
+    def constant(cls, kind: str, value: float, rows: int) -> Column:
         """Of a frequency in Hz, or an angle in degrees."""
         return cls(Heading(kind, kind, "hz" if kind == "frequency" else "deg"), np.full(rows, value))
 

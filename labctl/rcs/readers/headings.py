@@ -73,7 +73,7 @@ class Heading:
 
     @staticmethod
     @functools.lru_cache(4096)
-    def parse(text: str) -> "Heading":
+    def parse(text: str) -> Heading:
         known, names = _words(_FIXED.sub("", text))
         unit = next((unit for unit in _UNITS if unit in known), "deg" if "ang" in known else "")
         polarization = next((name for name in POLARIZATIONS if name.lower() in known), "")

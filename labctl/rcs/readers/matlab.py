@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy import io
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
@@ -40,8 +41,6 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
 
 def _load(path: Path, source: str) -> dict[str, NDArray[Any]]:
     """Numbers and text, with a struct's fields as `name.field`."""
-    from scipy import io  # slow to import
-
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             pending = list(io.loadmat(file, simplify_cells=True).items())

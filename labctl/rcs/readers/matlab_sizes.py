@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+lazy from scipy.io import whosmat
+
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import MAX_SAMPLES
 from labctl.rcs.readers.limits import check_samples
@@ -111,8 +113,6 @@ class _Tally:
 
     def add_version_4(self, file: IO[bytes]) -> None:
         """A whole file, since that version has neither compression nor cells."""
-        from scipy.io import whosmat  # slow to import
-
         try:
             shapes = [shape for _, shape, _ in whosmat(file)]
         except Exception:  # the parser raises many kinds

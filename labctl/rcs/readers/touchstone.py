@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+lazy from skrf.io import Touchstone
 
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import format_hz
@@ -26,8 +27,6 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
 
 def s_parameters(text: str, source: str) -> tuple[Reals, Echo]:
     """Frequencies in Hz, and frequencies x ports x ports."""
-    from skrf.io import Touchstone  # slow to import
-
     text = re.sub(r"![^\r\n]*|\x1a", "", text)  # the parser takes some comments for data
     if not re.search(r"(?m)^[ \t]*#", text):
         raise InputError(f'{source}: has no option line, such as "# GHz S RI R 50", to give its units')

@@ -144,7 +144,7 @@ class _Grouping:
     ends: NDArray[np.intp]  # in that order, of each group but the last
 
     @classmethod
-    def of(cls, trace: Trace, source: str) -> "_Grouping":
+    def of(cls, trace: Trace, source: str) -> _Grouping:
         count = len(trace.value)
         (frequency, frequencies), (theta, thetas), (phi, phis) = (
             _ranks(axis, count) for axis in (trace.frequency_hz, trace.theta_deg, trace.phi_deg)

@@ -34,7 +34,7 @@ class Mesh:
     repeated: int = 0  # and for being copies
 
     @classmethod
-    def of(cls, vertices_m: ArrayLike, faces: ArrayLike) -> "Mesh":
+    def of(cls, vertices_m: ArrayLike, faces: ArrayLike) -> Mesh:
         """Welds vertices, and leaves out triangles that have no area or are copies."""
         vertices, corners = np.asarray(vertices_m, float), np.asarray(faces, np.intp)
         _check_arrays(vertices, corners)
@@ -50,12 +50,12 @@ class Mesh:
         return cls(*_used(vertices, single), len(corners) - len(solid), len(solid) - len(single))
 
     @classmethod
-    def joined(cls, *parts: "Mesh") -> "Mesh":
+    def joined(cls, *parts: Mesh) -> Mesh:
         starts = np.cumsum([0, *(len(part.vertices_m) for part in parts[:-1])])
         faces = [part.faces + start for part, start in zip(parts, starts, strict=True)]
         return cls.of(np.vstack([part.vertices_m for part in parts]), np.vstack(faces))
 
-    def placed(self, scale: float = 1.0, offset_m: ArrayLike = 0.0) -> "Mesh":
+    def placed(self, scale: float = 1.0, offset_m: ArrayLike = 0.0) -> Mesh:
         return Mesh(self.vertices_m * scale + np.asarray(offset_m), self.faces, self.degenerate, self.repeated)
 
     @cached_property
