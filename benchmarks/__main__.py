@@ -23,6 +23,7 @@ from benchmarks import (
     predictor,
     rcs,
     repeatability,
+    rf_safety,
     routes,
     runner,
     scale,
@@ -34,7 +35,7 @@ from benchmarks import (
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--baseline", type=Path, default=Path("../shared/baselines/textbook_chain.py"))
 parser.add_argument("only", nargs="*", help="the groups to run, as named in this file; by default all")
-parser.add_argument("--postgresql", metavar="URL", help="an empty database, for the group lab")
+parser.add_argument("--postgresql", metavar="URL", help="an empty database, for the groups lab and safety")
 parser.add_argument("--qcodes-python", type=Path, help="an interpreter that has QCoDeS, for the group runner")
 options = parser.parse_args()
 for variable in ("DATABASE_URL", "ARTEFACTS", "DASK"):  # never the user's own
@@ -64,6 +65,7 @@ BENCHMARKS = {
     "routes": routes.measure,
     "faults": faults.measure,
     "load": load.measure,
+    "safety": lambda folder: rf_safety.measure(folder, options.postgresql),
     "kills": kills.measure,
 }
 figures: dict[str, float] = {}

@@ -7,9 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from drivers.catalogue import ROLES
-from drivers.device import Device, Driver
+from drivers.device import Device
 from drivers.errors import InstrumentError
-from drivers.roles import Combiner, EchoSetup, EchoSource, PowerMeter, Radar, RadarSetup, Reach, Source, Vna, VnaSetup
+from drivers.roles import (
+    Combiner,
+    EchoSetup,
+    EchoSource,
+    Emitter,
+    PowerMeter,
+    Radar,
+    RadarSetup,
+    Reach,
+    Source,
+    Vna,
+    VnaSetup,
+)
 from drivers.settings import RfSwitch
 
 _SAMPLES = 1024
@@ -65,10 +77,10 @@ def _checked_reach(device: Source | EchoSource | PowerMeter | Vna) -> Reach:
     return reach
 
 
-def _check_silent(device: Driver) -> None:
+def _check_silent(device: Emitter) -> None:
     switches = [name for name, member in device.settings.items() if isinstance(member, RfSwitch)]
     _expect(bool(switches), "declare its output as an RfSwitch")
-    _expect(not any(getattr(device, name) for name in switches), "keep RF off until set_rf(True)")
+    _expect(not device.rf_is_on(), "keep RF off until set_rf(True)")
 
 
 def _check_source(source: Source) -> None:

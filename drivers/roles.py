@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.device import Device, Driver
-from drivers.errors import SignalError
+from drivers.errors import InstrumentError, SignalError
+from drivers.settings import RfSwitch
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ class Emitter(Driver):
     @abstractmethod
     def conditions(self) -> list[str]:
         """What spoils the signal now, each as a clause such as "is not locked to its reference"."""
+
+    def rf_is_on(self) -> bool:
+        """Reads every output that the driver declares as an `RfSwitch`. It changes nothing in the instrument."""
+        switches = [name for name, setting in self.settings.items() if isinstance(setting, RfSwitch)]
+        if not switches:
+            raise InstrumentError(f"{self.transport.name} cannot be read back, since its driver declares no RfSwitch")
+        return any(self.read(*switches))
 
     def confirm(self) -> None:
         if conditions := self.conditions():

@@ -1,18 +1,21 @@
-"""One open VISA session, with the gaps of pyvisa-py's raw sockets closed."""
+"""One open VISA session, with the gaps of pyvisa-py closed."""
 
 import contextlib
 import select
 import socket
+import struct
+import sys
 import threading
 from collections.abc import Callable
 
 import pyvisa
 from pyvisa.resources import MessageBasedResource
 
-LINK_FAILURES = (pyvisa.Error, OSError, ValueError)
 _CHUNK_BYTES = 2**16
 _MAX_QUEUED_ERRORS = 100
 _LOGGED_CHARACTERS = 400
+_LINGER = struct.Struct("HH" if sys.platform == "win32" else "ii")
+_RESET_ON_CLOSE, _FLUSH_ON_CLOSE = _LINGER.pack(1, 0), _LINGER.pack(0, 0)
 
 
 def canonical_resource(resource: str) -> str:
@@ -23,7 +26,7 @@ def canonical_resource(resource: str) -> str:
 
 
 class Session:
-    """Every method may raise one of `LINK_FAILURES`, after which the session must not be used again."""
+    """Any method may raise any exception, as VISA libraries do. The session is then good only for `abort`."""
 
     def __init__(self, resource: str, visa_library: str, timeout_s: float, log: Callable[[str], None]) -> None:
         self._log = log
@@ -37,9 +40,15 @@ class Session:
         self._visa, self._timeout_s = visa, 0.0
         visa.read_termination = visa.write_termination = "\n"
         self.allow(timeout_s)
-        # pyvisa-py has no public way to reach a SOCKET session's socket.
-        connection = getattr(getattr(visa.visalib, "sessions", {}).get(visa.session), "interface", None)
-        self._socket = connection if isinstance(connection, socket.socket) else None
+        # pyvisa-py has no public way to reach a session's sockets. HiSLIP has two, and VXI-11 one.
+        self._handle = visa.session
+        link = getattr(getattr(visa.visalib, "sessions", {}).get(self._handle), "interface", None)
+        parts = [link, *(getattr(link, name, None) for name in ("_sync", "_async", "sock"))]
+        self._connections = [part for part in parts if isinstance(part, socket.socket)]
+        self._socket = link if isinstance(link, socket.socket) else None
+        # After an ordinary close, or this process's death, the kernel would go on resending a command that had not
+        # got through. An "RF on" could then arrive long after a stop had been confirmed.
+        self._set_linger(_RESET_ON_CLOSE)
         if self._socket:
             # Otherwise each write followed by a query stalls for 44 ms. Vendors' libraries do this by default.
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -104,13 +113,33 @@ class Session:
 
     def cut(self) -> None:
         """From any thread, end the exchange in progress."""
-        if self._socket:
+        for connection in self._connections:
             with contextlib.suppress(OSError):
-                self._socket.shutdown(socket.SHUT_RDWR)
+                connection.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
-        with contextlib.suppress(*LINK_FAILURES):
+        """Ends a session whose every message has been answered."""
+        self._set_linger(_FLUSH_ON_CLOSE)
+        self._release()
+
+    def abort(self) -> None:
+        """Ends the session, and discards whatever has not reached the instrument."""
+        for connection in self._connections:
+            with contextlib.suppress(OSError):
+                connection.close()
+        self._release()
+
+    def _set_linger(self, linger: bytes) -> None:
+        for connection in self._connections:
+            with contextlib.suppress(OSError):  # a connection that has failed already
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+
+    def _release(self) -> None:
+        with contextlib.suppress(Exception):
             self._visa.close()
+        # PyVISA keeps a record of every session that it has ever opened, and an idle bench opens thousands an hour.
+        for records in ("sessions", "_last_status_in_session", "_ignore_warning_in_session"):
+            getattr(self._visa.visalib, records, {}).pop(self._handle, None)
 
 
 def timed_out(error: Exception) -> bool:

@@ -1,12 +1,11 @@
 """The one way to an instrument: exchanges that are locked, checked, and retried over a new session."""
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable
 
 from drivers.errors import InstrumentError, QueuedError
-from drivers.session import LINK_FAILURES, Session, timed_out
+from drivers.session import Session, timed_out
 
 _ATTEMPTS = 3
 _REOPEN_AFTER_S = 0.01  # an instrument with a single session has to notice that the last one closed
@@ -122,7 +121,9 @@ class Transport:
     def interrupt(self) -> None:
         """From any thread, end the exchange in progress and refuse any more."""
         self._interrupted = True
-        if session := self._session:
+        if self.lock.acquire(blocking=False):  # there is none in progress
+            self.lock.release()
+        elif session := self._session:
             session.cut()
 
     def close(self) -> None:
@@ -130,6 +131,11 @@ class Transport:
             session, self._session = self._session, None
             if session:
                 session.close()
+
+    def _abort(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.abort()
 
     def _exchange[T](
         self, command: str, work: Callable[[Session], T], extra_s: float = 0.0, attempts: int = _ATTEMPTS
@@ -144,13 +150,13 @@ class Transport:
                     return work(session)
                 except InstrumentError as error:
                     failure = error
-                except LINK_FAILURES as error:
-                    self.close()
+                except Exception as error:  # a dropped HiSLIP link is a RuntimeError, and VXI-11 has its own kinds
+                    self._abort()
                     time.sleep(_REOPEN_AFTER_S * attempt**2)
                     cause = self._explain(error, ask=attempt == attempts)
                     failure = InstrumentError(f"{self.name} failed at {command!r}: {cause}")
                 except BaseException:
-                    self.close()
+                    self._abort()
                     raise
                 self._log(f"! {failure}")
             raise failure
@@ -161,6 +167,7 @@ class Transport:
             if self._watching:
                 self._read_status(self._session)
         if self._session is None or self._interrupted:
+            self._abort()
             raise InstrumentError(f"{self.name} was interrupted")
         return self._session
 
@@ -180,13 +187,17 @@ class Transport:
     def _explain(self, error: Exception, ask: bool) -> str:
         """Only the last attempt may `ask`, since that empties the error queue."""
         if not timed_out(error):
-            return f"{error}; check its power, its cable and its address, and that no other program is connected"
+            cause = str(error) or type(error).__name__
+            return f"{cause}; check its power, its cable and its address, and that no other program is connected"
         if ask and not self._interrupted:
-            with contextlib.suppress(*LINK_FAILURES):
-                session = Session(self._resource, self._visa_library, min(1.0, self._timeout_s), self._log)
-                with contextlib.closing(session):
-                    if errors := session.drain_errors():
-                        return "; ".join(errors)
+            try:
+                self._session = Session(self._resource, self._visa_library, min(1.0, self._timeout_s), self._log)
+                errors = self._session.drain_errors()
+            except Exception:
+                errors = []
+            self._abort()
+            if errors:
+                return "; ".join(errors)
         return "no reply in time; check the instrument, or raise its timeout in the bench file"
 
     def _log(self, text: str) -> None:

@@ -51,6 +51,31 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Alarms:
+    """Why labctl itself starts no queued run, one cause to a line. One cause never hides or clears another."""
+
+    notice: Notice
+
+    def read(self) -> list[str]:
+        return (self.notice.read() or "").splitlines()
+
+    def add(self, cause: str) -> None:
+        with self._lock():
+            self.notice.write("\n".join(dict.fromkeys([*self.read(), cause])))
+
+    def remove(self, cause: str) -> None:
+        if cause in self.read():
+            with self._lock():
+                self.notice.write("\n".join(other for other in self.read() if other != cause))
+
+    def clear(self) -> None:
+        self.notice.write(None)
+
+    def _lock(self) -> BaseFileLock:
+        return file_lock(self.notice.path.with_suffix(".lock"))
+
+
+@dataclass(frozen=True)
 class Home:
     path: Path
 
@@ -82,9 +107,9 @@ class Home:
         return Notice(self.path / "hold")
 
     @property
-    def alarm(self) -> Notice:
-        """labctl's own, which ending a hold must not clear."""
-        return Notice(self.path / "alarm")
+    def alarms(self) -> Alarms:
+        """labctl's own reasons, which ending a hold must not clear."""
+        return Alarms(Notice(self.path / "alarm"))
 
     def daemon_url(self) -> str | None:
         """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""

@@ -1,4 +1,7 @@
-"""Child processes that talk JSON lines over pipes. Either side sees the other's death as an end of file."""
+"""Child processes that talk JSON lines over pipes, and threads for work that may never return.
+
+Either side of a pipe sees the other's death as an end of file.
+"""
 
 import contextlib
 import json
@@ -6,11 +9,28 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import IO, Any
 
 Message = dict[str, Any]
 
 _CLOSING_S = 60
+
+
+def in_background[T](work: Callable[[], T]) -> Future[T]:
+    """Starts `work` on a thread of its own, which waits for no pool and does not keep the process from ending."""
+    future = Future[T]()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    future.set_running_or_notify_cancel()
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 class _Channel:
@@ -34,7 +54,11 @@ class _Channel:
 class Child(_Channel):
     """`python -m module`, in a session of its own, so that only its parent decides what Ctrl-C means for it."""
 
-    def __init__(self, module: str, *arguments: str) -> None:
+    def __init__(self, module: str, *arguments: str, own_console: bool = False) -> None:
+        """On Windows, closing a console ends every process that shares it. `own_console` gives a hidden one."""
+        flags = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+        if own_console:
+            flags |= getattr(subprocess, "CREATE_NO_WINDOW", 0)
         # Idle BLAS threads spin, which takes cores from the other processes.
         # glibc's default of an arena per thread keeps hundreds of megabytes that have been freed.
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
@@ -45,7 +69,7 @@ class Child(_Channel):
             text=True,
             env=environment,
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            creationflags=flags,
         )
         assert self.process.stdout and self.process.stdin
         super().__init__(self.process.stdout, self.process.stdin)

@@ -16,7 +16,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 _SLOWEST_FILES = ("test_limits.py", "test_docs.py")
-_SLOWEST_FIRST = (*_SLOWEST_FILES, "service", "control", "campaigns", "predict", "rcs", "store", "sar", "bench")
+_SLOWEST_FIRST = (
+    *_SLOWEST_FILES,
+    "safety",
+    "service",
+    "control",
+    "campaigns",
+    "predict",
+    "rcs",
+    "store",
+    "sar",
+    "bench",
+)
 
 
 def pytest_configure(config):

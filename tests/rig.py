@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from labctl.bench.bench import Bench
 from labctl.bench.bench_file import BenchFile
@@ -80,7 +81,7 @@ def carry_out(store, bench_file, run_id):
     try:
         sweep(store, bench, run_id, set_up(store, bench, store.runs.detail(run_id), "here"))
     finally:
-        assert bench.rig.close() == []
+        assert bench.rig.close() == {}
     return list(sar_points(store, run_id))
 
 
@@ -158,3 +159,18 @@ def eventually(condition, within_s=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
     return value
+
+
+def health(client):
+    return client._http.get("/health")["status"]
+
+
+def child_process(module, parent=None):
+    """The first that runs this module, under that process or this one."""
+    return next(child for child in psutil.Process(parent).children(recursive=True) if module in _arguments(child))
+
+
+def _arguments(process):
+    with contextlib.suppress(psutil.Error):
+        return process.cmdline()
+    return []

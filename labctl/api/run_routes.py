@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from labctl.api.parameters import Before, Limit, Operator, body_chunks, made, takes
+from labctl.api.threads import on_own_thread
 from labctl.domain.records import Estimate, ManualState, Run, RunDetail, Upload
 from labctl.domain.requests import (
     MAX_ID,
@@ -61,19 +62,22 @@ def router(service: Service) -> APIRouter:
         return store.runs.detail(run_id)
 
     @routes.post("/runs/{run_id}/commands")
+    @on_own_thread
     def command(run_id: int, request: ManualCommand) -> ManualState:
         """For a manual run."""
-        return service.control().command(run_id, request)
+        return service.command(run_id, request)
 
     @routes.post("/runs/{run_id}/cancel")
+    @on_own_thread
     def cancel(run_id: int) -> Run:
         """Replies once the run has ended."""
         return service.halt(run_id, Status.CANCELLED)
 
     @routes.post("/runs/{run_id}/pause")
+    @on_own_thread
     def pause(run_id: int) -> Run:
         """Replies once the run has ended. No other starts until it is resumed or cancelled."""
-        return service.halt(run_id, Status.CANCELLED if store.runs.get(run_id).manual else Status.PAUSED)
+        return service.halt(run_id, Status.PAUSED)
 
     @routes.post("/runs/{run_id}/resume")
     def resume(run_id: int, request: ResumeRequest | None = None) -> Run:

@@ -1,16 +1,16 @@
-"""The instruments that make RF, and the only code that switches it."""
+"""The instruments that make RF during one task. This is the only code that switches RF on."""
 
-import contextlib
+import functools
 import threading
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 
-from drivers.errors import InstrumentError
 from drivers.roles import Combiner, Emitter
 from labctl.bench.latch import Latch
-from labctl.bench.rack import EMITTER_ROLES, Rack
+from labctl.bench.silencing import problems_of, silence
+from labctl.processes import in_background
 
-_ISOLATE_AFTER_S = 1.0
+# A sound session takes milliseconds. One that takes longer is stuck in an exchange, and a new one will be quicker.
+_OPEN_SESSION_S = 0.25
 
 
 class StoppedError(Exception):
@@ -19,7 +19,9 @@ class StoppedError(Exception):
 
 class Emitters:
     def __init__(self, drivers: dict[str, Emitter], combiner: Combiner | None, latch: Latch) -> None:
-        self._drivers, self._combiner, self._latch = drivers, combiner, latch
+        self._drivers = drivers
+        self._combiner = combiner
+        self._latch = latch
         self._stopped = threading.Event()
         self._live: set[str] = set()  # switched on, and not since confirmed off
 
@@ -50,26 +52,24 @@ class Emitters:
                 self._drivers[role].set_rf(False)
                 self._live.discard(role)
 
-    def mute(self) -> list[str]:
-        """RF off wherever this has switched it on. Returns what went wrong."""
-        return self.silence(self._live.copy())
+    def mute(self) -> None:
+        """Tries to switch RF off wherever this has switched it on. `is_on` then tells where that failed."""
+        silence(self._live.copy(), self.off, self._isolate)
 
-    def stop(self, *, everywhere: bool = False) -> list[str]:
-        """RF off, for good, from any thread. Returns what went wrong."""
+    def forbid(self) -> None:
+        """From any thread: refuses RF from now on, and ends any wait."""
         self._stopped.set()
-        return self.silence(self._drivers) if everywhere else self.mute()
 
-    def silence(self, roles: Iterable[str]) -> list[str]:
-        """RF off at these instruments at once, so that one that hangs does not delay the rest."""
-        with ThreadPoolExecutor(len(self._drivers)) as pool:
-            attempts = {role: pool.submit(self._try_off, role) for role in roles}
-            done, pending = wait([attempts[role] for role in EMITTER_ROLES if role in attempts], _ISOLATE_AFTER_S)
-            if pending or any(attempt.result() for attempt in done):
-                self._isolate()
-            return [problem for attempt in attempts.values() if (problem := attempt.result())]
+    def stop(self, *, everywhere: bool) -> set[str]:
+        """Forbids RF, and makes one quick try at switching it off. Returns the roles that have not confirmed it."""
+        self.forbid()
+        roles = self._drivers if everywhere else self._live.copy()
+        attempts = {role: in_background(functools.partial(self.force_off, role)) for role in roles}
+        wait(attempts.values(), _OPEN_SESSION_S)
+        return set(problems_of(attempts))
 
     def force_off(self, role: str) -> None:
-        """Whoever switched it on."""
+        """Switches RF off, whoever switched it on."""
         driver = self._drivers[role]
         if role not in self._live:
             driver.identify()  # a mistyped address must not switch off someone else's instrument
@@ -77,31 +77,6 @@ class Emitters:
             driver.set_rf(False)
             self._live.discard(role)
 
-    def _try_off(self, role: str) -> str | None:
-        try:
-            self.force_off(role)
-        except InstrumentError as error:
-            return str(error)
-        return None
-
     def _isolate(self) -> None:
-        """Cut the radar off from an emitter that does not answer, even though the switches move under power."""
         if self._combiner:
-            with contextlib.suppress(InstrumentError):
-                self._combiner.identify()
-                self._combiner.connect(echo=False, interference=False)
-
-
-def rf_warning(problems: list[str]) -> str:
-    return f"RF MAY STILL BE ON: {'; '.join(problems)}"
-
-
-def silence_bench(rack: Rack) -> list[str]:
-    """RF off over new sessions, whoever left it on. Returns what went wrong."""
-    with contextlib.ExitStack() as sessions:
-        drivers = {
-            role: sessions.enter_context(contextlib.closing(rack.device(role, max_timeout_s=2)))
-            for role in rack.resources((*rack.emitter_roles, "combiner"))
-        }
-        combiner = drivers.pop("combiner", None)
-        return Emitters(drivers, combiner, Latch()).silence(drivers)
+            self._combiner.connect(echo=False, interference=False)

@@ -22,7 +22,7 @@ from labctl.domain.choices import IMAGE_SUFFIXES, Scale
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import TIME
 from labctl.home import write_whole
-from labctl.sar.images import ImageSet, Pixels, read_pixels
+lazy from labctl.sar.images import ImageSet, Pixels, read_pixels
 
 REQUEST_FILE = "labctl-request.json"
 _SCALES: tuple[Scale, ...] = ("auto", "amplitude", "intensity", "db")

@@ -1,7 +1,9 @@
 """The instruments of a bench file, which are all that turning RF off needs."""
 
+import contextlib
 import hashlib
 import inspect
+import itertools
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -49,10 +51,13 @@ class Instruments(Document):
     @field_validator("*")
     @classmethod
     def _check_driver(cls, entry: Instrument | None, field: Any) -> Instrument | None:
-        if entry is None:
-            return None
+        return cls.checked(field.field_name, entry) if entry else None
+
+    @staticmethod
+    def checked(role: str, entry: Instrument) -> Instrument:
+        """The entry with its address in one spelling. Raises ValueError unless its driver suits the role."""
         try:
-            driver = find_driver(field.field_name, entry.driver, _BUILT_IN)
+            driver = find_driver(role, entry.driver, _BUILT_IN)
         except ValueError as error:
             raise ValueError(f"driver: {error}") from None
         options = [p for p in inspect.signature(driver).parameters.values() if p.kind == p.KEYWORD_ONLY]
@@ -88,6 +93,17 @@ class Rack(Document):
 
     instruments: Instruments
     visa_library: str = "@py"
+
+    @classmethod
+    def salvaged(cls, *documents: dict[str, Any]) -> Rack | None:
+        """For a stop: each instrument as the first of these has it in a usable form. None if that leaves no emitter."""
+        entries: dict[str, Any] = {}
+        for fields, role in itertools.product(reversed(documents), (*EMITTER_ROLES, *VNA_ROLES, "combiner")):
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                entries[role] = Instruments.checked(role, Instrument.model_validate(fields["instruments"][role]))
+        library = next((fields["visa_library"] for fields in documents if "visa_library" in fields), "@py")
+        rack = cls.model_construct(instruments=Instruments.model_construct(**entries), visa_library=str(library))
+        return rack if rack.emitter_roles else None
 
     @property
     def emitter_roles(self) -> tuple[str, ...]:

@@ -1,12 +1,15 @@
 """The instruments during one task, and how they are brought back after a fault."""
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from dataclasses import dataclass
 from typing import Any
 
-from drivers.device import Driver, Identity
+from drivers.device import Device, Driver, Identity
 from drivers.errors import InstrumentError, QueuedError, SignalError
 from drivers.settings import verify_assigned
 from drivers.transport import Observer
@@ -15,12 +18,23 @@ from labctl.bench.emitters import Emitters
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
 from labctl.bench.rack import SWEEP_ROLES
+from labctl.bench.silencing import Problems, silence_bench
 from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.states import Origin
+from labctl.processes import in_background
 
 _SIGNAL_RETRIES = 2
 _MOST_DOUBLINGS = 7
 _PATIENCE_S = 300  # time enough for an instrument to restart
+_DISCONNECT_S = 0.1
+
+
+@dataclass(frozen=True)
+class Release:
+    """The emitters' roles, as a rig left them. One that it never touched is in neither set."""
+
+    confirmed_off: set[str]
+    unconfirmed: set[str]
 
 
 class Rig:
@@ -42,8 +56,9 @@ class Rig:
         self.identities: dict[str, Identity] = {}
         self.set_ups: dict[str, Callable[[], None]] = {}  # what each role needs after a reset
         self._stale = set(self.connected)
-        self._locks, self._stopping = contextlib.ExitStack(), threading.Lock()
-        self._closed_with: list[str] | None = None  # what its last stop could not confirm
+        self._locks = contextlib.ExitStack()
+        self._releasing = threading.Lock()
+        self._release: Release | None = None
 
     def identify(self) -> Origin:
         """It is not retried: at the start, an instrument that does not answer is most likely off."""
@@ -143,23 +158,28 @@ class Rig:
             self.observer.expect(seconds)
             self.emitters.wait(seconds)
 
-    def stop(self, *, everywhere: bool = False) -> list[str]:
-        """From any thread: RF off for good, and an end to any wait. Returns what kept that from being confirmed."""
-        with self._stopping:
-            return self._stop(everywhere) if self._closed_with is None else self._closed_with
+    def release(self) -> Release:
+        """From any thread: a quick try at RF off, for good, an end to any wait, and every session closed.
 
-    def close(self) -> list[str]:
-        """Stop, then disconnect. Another thread's stop ends first, or it would open a session that nobody closes."""
+        That leaves the instruments free for others, even if the thread that was using them is stuck.
+        """
+        with self._releasing:
+            if self._release is None:
+                identified = bool(self.identities)  # otherwise these may not even be the bench's instruments
+                unconfirmed = self.emitters.stop(everywhere=identified)
+                closings = [in_background(functools.partial(_disconnect, one)) for one in self.connected.values()]
+                wait(closings, _DISCONNECT_S)
+                self._release = Release(set(self._emitter_roles if identified else ()) - unconfirmed, unconfirmed)
+            return self._release
+
+    def close(self) -> Problems:
+        """Releases the bench, and switches off over new sessions whatever has not confirmed it."""
         with self._locks:
-            problems = self._stop(everywhere=bool(self.identities))
-            with self._stopping:
-                self._closed_with = problems
-                for device in self.connected.values():
-                    device.close()
-        return problems
+            return silence_bench(self.file, self.release().unconfirmed, self.observer)
 
-    def _stop(self, everywhere: bool) -> list[str]:
-        problems = self.emitters.stop(everywhere=everywhere)
-        for role in self.devices.keys() - {*self._emitter_roles, "combiner"}:
-            self.devices[role].interrupt()
-        return problems
+
+def _disconnect(device: Device) -> None:
+    try:
+        device.interrupt()
+    finally:
+        device.close()

@@ -8,12 +8,11 @@ import signal
 import sys
 import threading
 import time
-from pathlib import Path
 
-from labctl.bench.emitters import rf_warning, silence_bench
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
 from labctl.bench.rack import Rack
+from labctl.bench.silencing import rf_warning, silence_bench
 from labctl.domain.errors import BenchError, ConflictError
 from labctl.processes import Child, Message, Parent
 
@@ -29,7 +28,7 @@ class Watchdog:
     def __init__(self, rack: Rack, latch: Latch, silence_s: float = _SILENCE_S) -> None:
         self._start_message = {
             "rack": rack.model_dump(mode="json"),
-            "latch": list(map(str, latch.paths)),
+            "latch": latch.as_message(),
             "worker": os.getpid(),
             "silence_s": silence_s,
         }
@@ -54,11 +53,12 @@ class Watchdog:
     def stand_down(self) -> None:
         """RF is confirmed off."""
         with self._lock:
-            self._armed = False
-            self._child.send({"armed": False})
+            if self._armed:
+                self._armed = False
+                self._child.send({"armed": False})
 
     def _start(self) -> None:
-        self._child, self._ready = Child(__name__), False
+        self._child, self._ready = Child(__name__, own_console=True), False
         self._child.send(self._start_message)
 
     def _send_beat(self) -> bool:
@@ -108,16 +108,17 @@ def _make_safe(rack: Rack) -> None:
             with hold_instruments(rack.resources()):
                 problems = silence_bench(rack)
         if problems:
-            print(f"labctl: {rf_warning(problems)}", file=sys.stderr)
+            print(f"labctl: {rf_warning(problems.values())}", file=sys.stderr)
 
 
 def main() -> None:
     # A service manager signals every process at once, and this one has to be the last to go.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
     parent = Parent()
     if start := parent.receive():
-        rack, latch = Rack.model_validate(start["rack"]), Latch(tuple(map(Path, start["latch"])))
+        rack, latch = Rack.model_validate(start["rack"]), Latch.from_message(start["latch"])
         parent.send({"ready": True})
         if _watch(parent, start["worker"], latch, start["silence_s"]):
             _make_safe(rack)

@@ -11,9 +11,13 @@ _log = logging.getLogger("labctl")
 
 
 class Dispatcher:
-    def __init__(self, step: Callable[[], bool]) -> None:
-        """`step` does the next job, if there is one, and says whether there was."""
+    def __init__(self, step: Callable[[], bool], recover: Callable[[], None] = lambda: None) -> None:
+        """`step` does the next job, if there is one, and says whether there was.
+
+        After it has failed, as in an outage, `recover` is tried until it succeeds. It ends any job left half done.
+        """
         self._step = step
+        self._recover = recover
         self._wake, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._loop, daemon=True)
 
@@ -33,11 +37,17 @@ class Dispatcher:
             self._thread.join(0.05)
 
     def _loop(self) -> None:
+        failure: str | None = None
         while not self._closing:
             self._wake.clear()
             try:
-                if self._step():
+                if failure is not None:
+                    self._recover()
+                had_job, failure = self._step(), None
+                if had_job:
                     continue
             except Exception as error:  # such as a full disk: the queue must still be served once it is mended
-                _log.error("the queue is held up: %s", error)
+                if str(error) != failure:
+                    _log.error("the queue is held up: %s", error)
+                failure = str(error)
             self._wake.wait(_POLL_S)

@@ -23,7 +23,7 @@ class Ending(Record):
         if (run := store.runs.detail(run_id)).status != Status.RUNNING:
             return
         if self.drifted and training_owner is None:  # a daemon would go on to its next run
-            store.home.alarm.write(drift_alarm(run_id))
+            store.home.alarms.add(drift_alarm(run_id))
         store.points.columns(run_id)  # which caches them, so that a large run's page opens at once
         judgement = judge(store, run.model_copy(update={"status": self.status}))
         verdict = judgement.verdict if judgement else None

@@ -23,20 +23,24 @@ Answer = Callable[[ManualState | InputError], None]
 
 
 class Commands(Protocol):
-    def __call__(self, held: Interference, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
+    def __call__(self, held: ManualState) -> tuple[ManualCommand, Answer] | None:
         """The next, or None if there is none in time."""
 
 
 def manual(store: Store, bench: Bench, run_id: int, plan: Plan, commands: Commands, timeout_s: float) -> str:
-    """Returns how it ended."""
+    """Returns how it ended. A reference follows each capture, so that the end needs neither RF nor the database."""
     measurement, taken = Measurement(store, bench, run_id, plan), Counter[Interference]()
-    read_back_dbm, ending = bench.hold(stimulus := next(plan.stimuli())), ""
+    read_back_dbm = bench.hold(stimulus := next(plan.stimuli()))
+
+    def state(point: int | None = None) -> ManualState:
+        levels = {"input_dbm": stimulus.levels.input_dbm, "read_back_dbm": read_back_dbm}
+        return ManualState(setting=vars(stimulus.setting), timeout_s=timeout_s, point=point, **levels)
+
     while True:
         bench.rig.observer.expect(timeout_s)
-        if not (received := commands(stimulus.setting, timeout_s)):
+        if not (received := commands(state())):
             bench.rig.emitters.check_running()
-            ending = f"RF went off after {timeout_s:g} s with no command"
-            break
+            return f"RF went off after {timeout_s:g} s with no command"
         (command, answer), index = received, None
         try:
             changed = _changed(plan, stimulus, command)
@@ -47,16 +51,15 @@ def manual(store: Store, bench: Bench, run_id: int, plan: Plan, commands: Comman
             store.runs.set_total(run_id, (index := taken.total()) + 1)
             measurement.take(plan.point(index, changed, taken[changed.setting]), note=command.note)
             taken[changed.setting] += 1
-        if not command.end and (command.capture or changed is not stimulus or not bench.is_holding()):
-            read_back_dbm = bench.hold(changed)
-        stimulus, setting = changed, vars(changed.setting)
-        state = {"input_dbm": stimulus.levels.input_dbm, "read_back_dbm": read_back_dbm, "timeout_s": timeout_s}
-        answer(ManualState(setting=setting, point=index, **state))
+            measurement.references.check(Stage.AFTER, taken.total())
         if command.end:
-            break
-    if taken:
-        measurement.references.check(Stage.AFTER, taken.total())
-    return ending
+            bench.rig.release()
+        elif command.capture or changed is not stimulus or not bench.is_holding():
+            read_back_dbm = bench.hold(changed)
+        stimulus = changed
+        answer(state(index))
+        if command.end:
+            return ""
 
 
 def _changed(plan: Plan, stimulus: Stimulus, command: ManualCommand) -> Stimulus:

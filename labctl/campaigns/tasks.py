@@ -20,7 +20,6 @@ from labctl.campaigns.set_up import losses_of, set_up
 from labctl.campaigns.spreading import may_spread
 from labctl.cluster import dask_map
 from labctl.domain.errors import BenchError, InputError, LabctlError
-from labctl.domain.interference import Interference
 from labctl.domain.records import ManualState
 from labctl.domain.requests import ManualCommand
 from labctl.domain.states import Status
@@ -37,6 +36,7 @@ class Task:
         self.request, self.rig, self._send = request, rig, send
         self.run_id: int | None = request.get("run")
         self.halted_as: Status | None = None
+        self._capturing = False  # in manual mode
         self._commands: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
 
     def perform(self, store: Store, address: str) -> Any:
@@ -66,31 +66,40 @@ class Task:
         """From another thread, for manual mode."""
         self._commands.put(message)
 
-    def halt(self, status: Status) -> list[str]:
-        """From another thread. Returns what kept RF from being confirmed off."""
+    def halt(self, status: Status) -> None:
+        """From another thread, has the task end as `status`. It returns at once, and the caller turns RF off."""
+        if status == Status.FINISHED and self._capturing:
+            status = Status.CANCELLED
         self.halted_as = self.halted_as or status
-        problems = self.rig.stop()
+        self.rig.emitters.forbid()
         self._commands.put(None)
-        return problems
 
     def _keep_waiting(self) -> None:
         """A halt ends a wait for Dask, and the watchdog does not take that wait for a hang."""
         self.rig.emitters.check_running()
         self.rig.observer.expect(0)
 
-    def _next_command(self, held: Interference, timeout_s: float) -> tuple[ManualCommand, Answer] | None:
-        self._send({"holding": str(held)})
+    def _next_command(self, held: ManualState) -> tuple[ManualCommand, Answer] | None:
+        self._send({"manual": held.model_dump()})
         try:
-            message = self._commands.get(timeout=timeout_s)
+            message = self._commands.get(timeout=held.timeout_s)
         except queue.Empty:
             return None
 
         def answer(result: ManualState | InputError) -> None:
             assert message
-            content = failure(result) if isinstance(result, InputError) else {"result": result.model_dump()}
+            if isinstance(result, InputError):
+                content = failure(result)
+            else:
+                content = {"result": result.model_dump(), "manual": result.model_dump()}
+            self._capturing = False
             self._send({"id": message["id"]} | content)
 
-        return (ManualCommand.model_validate(message["command"]), answer) if message else None
+        if message is None:
+            return None
+        command = ManualCommand.model_validate(message["command"])
+        self._capturing = command.capture
+        return command, answer
 
 
 def failure(error: Exception) -> Message:

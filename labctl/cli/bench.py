@@ -22,9 +22,9 @@ from labctl.cli.connection import (
 )
 from labctl.cli.output import Json
 from labctl.domain.errors import ConflictError, InputError, LabctlError
-lazy from labctl.bench.emitters import rf_warning, silence_bench
 lazy from labctl.bench.locks import hold_instruments
 lazy from labctl.bench.rack import Rack
+lazy from labctl.bench.silencing import rf_warning, silence_bench
 lazy from labctl.client import Client
 lazy from labctl.domain.losses import LossTable
 lazy from labctl.domain.quantities import format_hz
@@ -34,6 +34,7 @@ lazy from labctl.domain.requests import CalibrationRequest
 Frequency = Annotated[str | None, typer.Option(metavar="FREQUENCY", show_default=False)]
 
 _CALIBRATING = "the bench is being calibrated, and the radar may not be connected"
+_RF_WORDS = {"live": "RF is live", "on": "RF IS ON", "unconfirmed": "RF MAY STILL BE ON", "unknown": "RF is not known"}
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check, calibrate and hold the bench.")
 
@@ -102,15 +103,23 @@ def status(as_json: Json = False) -> None:
     """Say what the daemon's bench is doing."""
     with require_daemon() as client:
         state = client.bench.state()
-    lines = [f"The bench is {f'busy with {state.activity}' if state.activity else 'idle'}."]
-    lines += [f"No queued run starts, because {state.held}."] * bool(state.held)
-    lines += ["These are its quiet hours."] * state.quiet
-    out.show(as_json, state, "\n".join([*lines, *(f"RF is not confirmed off: {p}" for p in state.problems)]))
+    lines = [f"The bench is {f'busy with {state.activity}' if state.activity else 'idle'}.", _describe_rf(state)]
+    if state.held:
+        lines.append(f"No queued run starts, because {state.held}.")
+    if state.quiet:
+        lines.append("These are its quiet hours.")
+    out.show(as_json, state, "\n".join(lines))
+
+
+def _describe_rf(state: BenchState) -> str:
+    if state.rf == "off":
+        return f"RF is off, as read {max(emitter.age_s or 0 for emitter in state.emitters.values()):.1f} s ago."
+    return f"{_RF_WORDS[state.rf]}{': ' if state.problems else ''}{'; '.join(state.problems)}."
 
 
 @app.command()
 def hold(reason: Annotated[str, typer.Argument()] = "an operator holds the bench", as_json: Json = False) -> None:
-    """Start no queued run, as while someone recables. It outlasts a restart."""
+    """Start no queued run, and leave RF that is switched on by hand. It outlasts a restart."""
     with connect() as client:
         client.bench.hold(reason)
     out.show(as_json, {"hold": reason}, "No queued run starts until `labctl bench release`.")
@@ -118,11 +127,15 @@ def hold(reason: Annotated[str, typer.Argument()] = "an operator holds the bench
 
 @app.command()
 def release(
-    alarm: Annotated[bool, typer.Option("--alarm", help="Instead, the alarm that a failed reference raised.")] = False,
+    alarm: Annotated[
+        bool, typer.Option("--alarm", help="Instead, the alarm of a failed reference or stray RF.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """End a hold."""
     with connect() as client:
+        if not alarm and sys.stdin.isatty() and (bench := client.live().bench) and bench.hold == _CALIBRATING:
+            typer.confirm(f"Queued runs would switch RF on, but {_CALIBRATING}. Release it?", abort=True, err=True)
         client.bench.release(alarm=alarm)
         held = (bench := client.live().bench) and bench.held
     out.show(
@@ -135,11 +148,16 @@ def release(
 
 
 @app.command()
-def off(bench: Annotated[Path, typer.Option("--bench", metavar="FILE")], as_json: Json = False) -> None:
-    """Turn RF off at a bench that no labctl holds, with no latch: for a service manager, after the daemon's exit."""
-    with hold_instruments((rack := Rack.read(bench)).resources()):
-        if problems := silence_bench(rack):
-            raise LabctlError(rf_warning(problems))
+def off(bench: BenchFile = None, as_json: Json = False) -> None:
+    """Turn RF off, with no latch: at the daemon's idle bench, or with --bench at one that no labctl holds."""
+    if bench:
+        with hold_instruments((rack := Rack.read(bench)).resources()):
+            problems = list(silence_bench(rack).values())
+    else:
+        with require_daemon() as client:
+            problems = client.bench.off().problems
+    if problems:
+        raise LabctlError(rf_warning(problems))
     out.show(as_json, {"rf": "off"}, "RF is off.")
 
 
@@ -147,8 +165,8 @@ def _check_ready(state: BenchState) -> None:
     """Before anyone is told to touch a cable."""
     if "power_meter" not in state.resources:
         raise InputError("the bench has no instruments.power_meter; add one, or import tables with --from")
-    if state.activity or state.stopped_at or state.problems:
-        raise ConflictError(f"the bench is not free: {state.activity or state.held or state.problems[0]}")
+    if state.activity or state.stopped_at:
+        raise ConflictError(f"the bench is not free: {state.activity or state.held}")
 
 
 def _while_recabled[T](client: Client, work: Callable[[], T], *, ask: bool) -> T:
@@ -157,7 +175,9 @@ def _while_recabled[T](client: Client, work: Callable[[], T], *, ask: bool) -> T
     release: Callable[[], None] = client.bench.release if state.hold in (None, _CALIBRATING) else lambda: None
     client.bench.hold(state.hold or _CALIBRATING)
     try:
-        _check_ready(client.bench.off())  # a run may have started just before the hold, or a hand switched RF on
+        _check_ready(state := client.bench.off())  # a run may have started just before the hold
+        if state.problems:
+            raise ConflictError(f"the bench is not free: {state.problems[0]}")
         if ask:
             _prompt("Move the cable from the radar's input to the power meter")
     except BaseException:

@@ -112,7 +112,7 @@ def _lines(client: Client, run_id: int) -> Iterator[str]:
                 return
             yield line
         except queue.Empty:
-            if not client.run(run_id).status.active:
+            if client.bench.state().activity != f"run {run_id}":  # which, unlike the run, needs no database
                 return
 
 

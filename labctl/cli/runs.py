@@ -172,5 +172,7 @@ def _report_halt(run: Run, as_json: bool) -> None:
     unsafe = run.status.active or run.message.startswith("RF MAY")
     if unsafe:
         out.note(f"error: {run.message or 'RF MAY STILL BE ON: the run has not ended yet; see `labctl bench status`'}")
+    elif "not recorded yet" in run.message:
+        out.note(f"{run.message}.")
     out.show(as_json, run, describe_run(run))
     raise typer.Exit(int(unsafe))

@@ -31,7 +31,7 @@ class BenchCalls:
         self._http.post("/bench/hold", {"reason": reason}, "PUT")
 
     def release(self, *, alarm: bool = False) -> None:
-        """The hold, or else the alarm that a failed reference raised."""
+        """The hold, or else the alarm that a failed reference or unexpected RF raised."""
         self._http.call("DELETE", "/bench/alarm" if alarm else "/bench/hold")
 
     def off(self) -> BenchState:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, computed_field
 
 from labctl.domain.rcs_conditions import conditions_of
+from labctl.domain.rf_state import EmitterState, Rf
 from labctl.domain.states import Origin, Outcome, Stage, Status, Verdict
 
 NO_BENCH = "none"  # stands for the bench of a run that needs none
@@ -115,10 +116,11 @@ class Upload(Record):
 
 class BenchState(Record):
     name: str  # as its runs and schedules have it
-    rf: Literal["off", "live", "unconfirmed"]  # live while a task may switch it on
+    rf: Rf
+    emitters: dict[str, EmitterState]  # by role
     own_simulator: bool
     resources: dict[str, str]
-    problems: list[str]  # why RF could not be confirmed off, when last tried
+    problems: list[str]  # why an emitter is not known to be off
     stopped_at: datetime | None  # of the emergency stop that is latched
     held: str | None  # why no queued run starts
     hold: str | None  # the reason for a maintenance hold
@@ -162,9 +164,11 @@ class Estimate(Record):
 
 
 class ManualState(Record):
+    """Only a run that is ended before its RF has come on has no setting and no levels."""
+
     setting: dict[str, Any]
-    input_dbm: float
-    read_back_dbm: float
+    input_dbm: float | None
+    read_back_dbm: float | None
     timeout_s: float  # with no command for this long, RF goes off and the run ends
     point: int | None  # the index of the capture that this command made
 
@@ -198,7 +202,7 @@ class Schedule(Record):
 class Event(Record):
     id: int
     at: datetime
-    subject: str  # "run", "training", "model" or "schedule"
+    subject: str  # "run", "training", "model", "schedule", or "bench" with the id 0
     subject_id: int
     kind: str
     message: str

@@ -1,11 +1,14 @@
 """The compute process: one training or one import, at low priority so that a sweep keeps its pace."""
 
+import contextlib
 import functools
 import importlib
 import os
 import sys
 import threading
 from pathlib import Path
+
+from sqlalchemy.exc import OperationalError
 
 from labctl.campaigns.retraining import wants_training
 from labctl.domain.errors import LabctlError
@@ -42,17 +45,19 @@ def main() -> None:
     home, kind, job_id, owner = Home(Path(sys.argv[1])), sys.argv[2], int(sys.argv[3]), sys.argv[4]
     if hasattr(os, "nice"):
         os.nice(10)
-    parent, store = Parent(), Store(home)
+    parent = Parent()
 
     def end_with_parent() -> None:
         parent.receive()
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    try:
-        _train(store, job_id) if kind == "training" else _import(store, job_id, owner)
-    except (LabctlError, OSError) as error:
-        (store.trainings if kind == "training" else store.runs).end(job_id, owner, Status.FAILED, str(error))
+    with contextlib.suppress(OperationalError):  # the service ends the job, once the database is back
+        store = Store(home)
+        try:
+            _train(store, job_id) if kind == "training" else _import(store, job_id, owner)
+        except (LabctlError, OSError) as error:
+            (store.trainings if kind == "training" else store.runs).end(job_id, owner, Status.FAILED, str(error))
 
 
 if __name__ == "__main__":

@@ -11,10 +11,22 @@ from labctl.store.jobs import Jobs
 
 class ComputeLane:
     def __init__(
-        self, home: Home, kind: str, jobs: Jobs, owner: str, claim: Callable[[], int | None], on_end: Callable[[], None]
+        self,
+        home: Home,
+        kind: str,
+        jobs: Jobs,
+        owner: str,
+        claim: Callable[[], int | None],
+        on_end: Callable[[], None],
+        **columns: str,
     ) -> None:
+        """`columns` tell this lane's jobs from the others in their table."""
         self._home, self._kind, self._jobs, self._owner = home, kind, jobs, owner
-        self._claim, self._on_end, self._dispatcher = claim, on_end, Dispatcher(self._step)
+        self._claim, self._on_end, self._dispatcher = (
+            claim,
+            on_end,
+            Dispatcher(self._step, lambda: jobs.end_abandoned(owner, **columns)),
+        )
         self.start, self.wake = self._dispatcher.start, self._dispatcher.wake
         self._present: tuple[int, Child] | None = None
         self._cancelled: Child | None = None

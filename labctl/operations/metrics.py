@@ -1,13 +1,28 @@
 """The service's state, for Prometheus."""
 
+import contextlib
 import shutil
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from sqlalchemy.exc import OperationalError
 
 from labctl.operations.service import Service
+from labctl.processes import in_background
+from labctl.store.store import Store
+
+_DATABASE_WITHIN_S = 3
+
+
+def _stored(store: Store) -> Iterator[Metric]:
+    for name, jobs in (("runs", store.runs), ("trainings", store.trainings)):
+        family = GaugeMetricFamily(f"labctl_{name}", f"The {name} in each state", labels=["status"])
+        for status, count in jobs.counts().items():
+            family.add_metric([status], count)
+        yield family
+    yield GaugeMetricFamily("labctl_points", "Points with a Qf, over all runs", store.runs.points_done())
 
 
 class _State(Collector):
@@ -16,19 +31,15 @@ class _State(Collector):
 
     def collect(self) -> Iterator[Metric]:
         store, bench = self._service.store, self._service.bench
-        for name, jobs in (("runs", store.runs), ("trainings", store.trainings)):
-            family = GaugeMetricFamily(f"labctl_{name}", f"The {name} in each state", labels=["status"])
-            for status, count in jobs.counts().items():
-                family.add_metric([status], count)
-            yield family
-        gauges = {
-            "points": ("Points with a Qf, over all runs", store.runs.points_done()),
-            "disk_free_bytes": ("Room on the home's disk", shutil.disk_usage(store.home.path).free),
-        }
-        if state := bench and bench.state():
+        if self._service.feed.database_answers():  # in an outage the state of the RF is still wanted
+            with contextlib.suppress(TimeoutError, OperationalError):
+                yield from in_background(lambda: list(_stored(store))).result(_DATABASE_WITHIN_S)
+        gauges = {"disk_free_bytes": ("Room on the home's disk", shutil.disk_usage(store.home.path).free)}
+        if state := bench and self._service.bench_state():
             gauges |= {
                 "rf_live": ("1 while a task may have RF on", state.rf == "live"),
                 "rf_unconfirmed": ("1 while an emitter is not confirmed off", bool(state.problems)),
+                "alarm": ("1 while an alarm holds the queue", bool(state.alarm)),
                 "stopped": ("1 while an emergency stop is latched", bool(state.stopped_at)),
                 "queue_held": ("1 while no queued run may start", bool(state.held)),
             }

@@ -1,13 +1,11 @@
 """Starting, halting and resuming the runs of one bench."""
 
-import contextlib
 import time
 from dataclasses import replace
 
 from labctl.campaigns.bench_host import BenchHost
 from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.endings import drift_alarm
-from labctl.campaigns.worker_link import WorkerGoneError
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.records import ManualState, Run
 from labctl.domain.requests import ManualCommand, ManualRequest, RunRequest
@@ -50,8 +48,7 @@ class RunControl:
             self._skip(runs.get(run_id, "sar").id, set(skip))
         if not runs.requeue(run_id, self._host.address, self._queue_for):
             raise ConflictError(f"run {run_id} is {runs.get(run_id).status}, so there is nothing to resume")
-        if self._store.home.alarm.read() == drift_alarm(run_id):  # its first step is another reference
-            self._store.home.alarm.write(None)
+        self._store.home.alarms.remove(drift_alarm(run_id))  # its first step is another reference
         self._host.wake()
         return runs.get(run_id)
 
@@ -71,10 +68,10 @@ class RunControl:
         return store.runs.get(run_id)
 
     def command(self, run_id: int, command: ManualCommand) -> ManualState:
+        """Waits for a manual run that has yet to start. For one that has ended, the refusal says how."""
         while (run := self._store.runs.get(run_id)).manual and run.status.active:
-            with contextlib.suppress(ConflictError, WorkerGoneError):  # it ended meanwhile, and its record will say how
-                if state := self._host.command(run_id, command.model_dump()):
-                    return ManualState(**state)
+            if state := self._host.command(run_id, command):
+                return state
             if self._store.runs.owner(run_id) != self._host.owner:
                 raise ConflictError(f"run {run_id} belongs to another labctl command")
             time.sleep(_POLL_S)

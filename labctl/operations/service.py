@@ -3,20 +3,24 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import replace
 from typing import Self
+
+from sqlalchemy.exc import OperationalError
 
 from labctl.bench.latch import Latch
 from labctl.campaigns.dispatcher import Dispatcher
 from labctl.domain.choices import BenchChoice
-from labctl.domain.errors import ConflictError
-from labctl.domain.records import NO_BENCH, Event, Live, Run, Schedule, StopResult, Training
-from labctl.domain.requests import BenchClaim, ResumeRequest, TrainingRequest
+from labctl.domain.errors import ConflictError, LabctlError
+from labctl.domain.records import NO_BENCH, BenchState, Event, ManualState, Run, Schedule, StopResult, Training
+from labctl.domain.requests import BenchClaim, ManualCommand, ResumeRequest, TrainingRequest
 from labctl.domain.states import Status
-from labctl.home import Home, Notice
+from labctl.home import Home
 from labctl.operations.compute_lane import ComputeLane
-from labctl.operations.feed import Feed
+from labctl.operations.feed import INTERVAL_S, Feed
 from labctl.operations.training_data import choose_runs
+from labctl.processes import in_background
 from labctl.store.owners import Owner
 from labctl.store.runs import NewRun
 from labctl.store.store import Store
@@ -43,7 +47,13 @@ class Service:
             self.store.clear_leftovers()
         runs, trainings, owner = self.store.runs, self.store.trainings, self._owner.id
         self._imports = ComputeLane(
-            home, "import", runs, owner, lambda: runs.claim_for_bench(owner, NO_BENCH, daemon), self._wake
+            home,
+            "import",
+            runs,
+            owner,
+            lambda: runs.claim_for_bench(owner, NO_BENCH, daemon),
+            self._wake,
+            bench=NO_BENCH,
         )
         self._trainings = ComputeLane(
             home, "training", trainings, owner, lambda: trainings.claim(owner, daemon), self._wake
@@ -61,7 +71,7 @@ class Service:
             self._chores.append(Dispatcher(self._refresh))
         if self.bench and daemon:
             self._warn_of_stranded(self.bench)
-        self.feed = Feed(self.store, self.live)
+        self.feed = Feed(self.store, self._is_shown, self.bench.state if self.bench else lambda queue: None)
         for queue in self._queues():
             queue.start()
 
@@ -80,16 +90,21 @@ class Service:
         self._interrupt_orphans()
         self.store.engine.dispose()
 
-    def live(self) -> Live:
-        """In a shared lab, the other benches' runs are left out."""
-        runs = [run for run in self.store.runs.queue() if run.bench == NO_BENCH or self._is_here(run.bench)]
-        return Live(bench=self.bench.state() if self.bench else None, runs=runs)
+    def bench_state(self) -> BenchState:
+        host = self.host()
+        return host.state(self.feed.queue if self.feed.database_answers() else None)
+
+    def _is_shown(self, run: Run) -> bool:
+        """In a shared lab, the other benches' runs are left out of live views."""
+        return run.bench == NO_BENCH or self._is_here(run.bench)
 
     def _is_here(self, bench: str | None) -> bool:
         return not self.store.lab.shared or bool(self.bench and bench == self.bench.address)
 
     def _tells_of(self, event: Event) -> bool:
         """In a shared lab, each event is for one daemon's webhook."""
+        if event.subject == "bench":
+            return self._is_here(event.message.partition(": ")[0])
         if event.subject == "schedule":
             benches = {schedule.id: schedule.bench for schedule in self.store.schedules.all()}
             return self._is_here(benches.get(event.subject_id))
@@ -106,11 +121,16 @@ class Service:
     @property
     def degraded(self) -> bool:
         cut_off = self.store.lab.shared and time.monotonic() - self._refreshed_at > _OUTAGE_S
-        return cut_off or bool(self.bench and self.bench.problems)
+        return cut_off or bool(self.bench and self.bench.degraded)
 
-    def post(self, notice: Notice, text: str | None) -> None:
-        """Set or end a hold or an alarm."""
-        notice.write(text)
+    def hold(self, reason: str | None) -> None:
+        """Sets the maintenance hold, or with None ends it."""
+        self.store.home.hold.write(reason)
+        if self.bench:
+            self.bench.wake()
+
+    def clear_alarms(self) -> None:
+        self.store.home.alarms.clear()
         if self.bench:
             self.bench.wake()
 
@@ -158,9 +178,20 @@ class Service:
         return RunControl(self.store, self.host(claim), self._queue_for)
 
     def halt(self, run_id: int, status: Status) -> Run:
-        """Cancel or pause. Returns once the run has ended. One that had ended already stays as it is."""
-        if self.bench:
-            self.bench.halt(run_id, status)
+        """Cancels or pauses, RF first. Returns once the run has ended. One that had ended already stays as it is."""
+        halted = self.bench.halt(run_id, status) if self.bench else None
+        recorded = in_background(lambda: self._see_halted(run_id, status))
+        while wait([recorded], INTERVAL_S).not_done and self.feed.database_answers():
+            pass
+        if recorded.done() and not (halted and isinstance(recorded.exception(), OperationalError)):
+            return recorded.result()
+        if not halted:
+            raise LabctlError(f"the database is not available, and run {run_id} is not on this bench")
+        latest = next((run for run in self.feed.queue if run.id == run_id), halted)
+        message = f"{halted.message}. The database is not available, so this is not recorded yet"
+        return latest.model_copy(update={"status": halted.status, "message": message})
+
+    def _see_halted(self, run_id: int, status: Status) -> Run:
         runs, deadline = self.store.runs, time.monotonic() + _HALT_WAIT_S
         if (run := runs.get(run_id)).status != Status.RUNNING:
             runs.end_waiting(run_id, Status.CANCELLED if run.manual or run.bench == NO_BENCH else status)
@@ -169,15 +200,16 @@ class Service:
                 raise ConflictError(f"run {run_id} belongs to another labctl command or daemon; end it there")
             if run.bench == NO_BENCH:
                 self._imports.cancel(run_id)
-            elif self.bench:
-                self.bench.halt(run_id, status)  # again, in case it was only just leaving the queue
+            elif self.bench and self.bench.running == run_id:
+                self.bench.halt(run_id, status)  # it was only just leaving the queue
             time.sleep(0.02)
         if self.bench:
             self.bench.wake()  # a paused run may have been holding the queue
         return run
 
-    def abort(self) -> None:
-        self.host().halt(None, Status.CANCELLED)
+    def command(self, run_id: int, command: ManualCommand) -> ManualState:
+        """For manual mode. A run that is on the bench is reached without the database."""
+        return self.host().command(run_id, command) or self.control().command(run_id, command)
 
     def stop(self) -> StopResult:
         return emergency_stop(self.latch(), self.bench.file if self.bench else None)

@@ -1,4 +1,4 @@
-"""Tells a URL when a run ends or a schedule fails to fire. It follows the event log, so a restart loses nothing."""
+"""Tells a URL of runs' ends, missed schedules and alarms. It follows the event log, so a restart loses nothing."""
 
 import hashlib
 import hmac
@@ -18,6 +18,7 @@ from labctl.store.store import Store
 _TOLD = {
     "run": (Status.FINISHED, Status.FAILED, Status.INTERRUPTED, Status.STOPPED),
     "schedule": ("missed", "skipped"),
+    "bench": ("alarm",),
 }
 _RETRY_AFTER_S = (1, 5, 30, 120, 600, 3600)
 _TIMEOUT_S = 10
@@ -62,7 +63,8 @@ class Webhook:
         """Returns what went wrong."""
         run = self._store.runs.get(event.subject_id) if event.subject == "run" else None
         remark = event.message or (run and run.verdict)
-        text = f"labctl: {event.subject} {event.subject_id} {event.kind}{f': {remark}' if remark else ''}"
+        subject = "bench" if event.subject == "bench" else f"{event.subject} {event.subject_id}"
+        text = f"labctl: {subject} {event.kind}{f': {remark}' if remark else ''}"
         content = json.dumps(
             {
                 # Chat services read these three characters as markup.

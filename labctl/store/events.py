@@ -1,4 +1,4 @@
-"""The log of what happened to runs, trainings and schedules, and how far each lasting reader has got in it."""
+"""The log of what happened to runs, trainings, schedules and benches, and how far each lasting reader has got in it."""
 
 from sqlalchemy import Connection, Engine, func, insert, select, update
 
@@ -15,6 +15,11 @@ def log_event(connection: Connection, subject: str, subject_id: int, kind: str, 
 class Events:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+
+    def add_alarm(self, bench: str, cause: str) -> None:
+        """Benches have names and no ids, so the message begins with the name."""
+        with self._engine.begin() as connection:
+            log_event(connection, "bench", 0, "alarm", f"{bench}: {cause}")
 
     def after(self, event_id: int, limit: int = 500) -> list[Event]:
         wanted = select(events).where(events.c.id > event_id).order_by(events.c.id).limit(limit)

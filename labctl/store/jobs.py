@@ -61,6 +61,15 @@ class Jobs:
             job_id: int | None = connection.scalar(select(job.id).where(available).order_by(*self._order).limit(1))
         return job_id if job_id and self.move(job_id, Status.RUNNING, available, owner=owner) else None
 
+    def end_abandoned(self, owner: str, **columns: str) -> None:
+        """Interrupts the owner's running jobs with these values. For an owner that knows that it is doing none."""
+        job = self._table.c
+        wanted = select(job.id).where(job.status == Status.RUNNING, job.owner == owner).filter_by(**columns)
+        with self._engine.connect() as connection:
+            abandoned = list(connection.scalars(wanted))
+        for job_id in abandoned:
+            self.end(job_id, owner, Status.INTERRUPTED, f"the database was not available during this {self._noun}")
+
     def interrupt_orphans(self, alive: Callable[[str], bool], message_if_running: str) -> None:
         job = self._table.c
         active = job.status.in_([Status.QUEUED, Status.RUNNING])

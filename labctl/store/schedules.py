@@ -43,8 +43,16 @@ class Schedules:
             return found[0]
         raise NotFoundError(f"there is no schedule {schedule_id}")
 
-    def due(self, bench: str, time: datetime) -> list[Schedule]:
-        return self._where(schedules.c.bench == bench, schedules.c.enabled, schedules.c.next_at <= time)
+    def enabled(self, bench: str) -> list[Schedule]:
+        return self._where(schedules.c.bench == bench, schedules.c.enabled)
+
+    def bring_forward(self, schedule: Schedule, next_at: datetime) -> None:
+        """After the clock has been set back. A schedule that has changed meanwhile is left alone."""
+        unchanged = schedules.c.id == schedule.id, schedules.c.next_at == schedule.next_at
+        why = f"the clock has gone back, so it next fires at {next_at:%F %R} UTC"
+        with self._engine.begin() as connection:
+            if connection.execute(update(schedules).where(*unchanged).values(next_at=next_at)).rowcount:
+                log_event(connection, "schedule", schedule.id, "rescheduled", why)
 
     def change(self, schedule_id: int, *, enabled: bool, why: str = "", **values: Any) -> Schedule:
         with self._engine.begin() as connection:

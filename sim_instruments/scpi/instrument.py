@@ -74,7 +74,7 @@ class Instrument:
     identity: ClassVar[str]
     options: ClassVar[str] = "0"
     no_error: ClassVar[str] = '0,"No error"'
-    possible_conditions: ClassVar[tuple[str, ...]] = ("single-session", "hang")
+    possible_conditions: ClassVar[tuple[str, ...]] = ("single-session", "hang", "unplugged", "late-packets")
 
     def __init__(self, lock: threading.Condition) -> None:
         """One `lock` serves all the instruments of a world, so the radar never sees half of a change."""
@@ -84,6 +84,8 @@ class Instrument:
         self.busy = False
         self.conditions: set[str] = set()  # the lasting faults that it has now
         self.watchers: list[Callable[[], None]] = []
+        self.recorders: list[Callable[[Unit | None], None]] = []
+        self.stalled_sessions: set[object] = set()  # those that are waiting for a late packet
         self._report_completion = False
         self._found: dict[tuple[str, bool], _Route] = {}
         self._replies: list[bytes] = []
@@ -116,6 +118,19 @@ class Instrument:
         with self.lock:
             (self.conditions.add if present else self.conditions.discard)(kind)
             self.lock.notify_all()
+            self.record()
+
+    @property
+    def reachable(self) -> bool:
+        """Whether a new connection would be answered."""
+        occupied = "single-session" in self.conditions and self.stalled_sessions
+        return not (occupied or self.conditions & {"hang", "unplugged", "late-packets"})
+
+    def record(self, command: Unit | None = None) -> None:
+        """Tells the recorders of a command, or of a change that no command made."""
+        with self.lock:
+            for recorder in self.recorders:
+                recorder(command)
 
     def power_cycle(self) -> None:
         with self.lock:
@@ -123,7 +138,8 @@ class Instrument:
             self.status = StatusRegisters()
             self._changed()
 
-    def _changed(self) -> None:
+    def _changed(self, command: Unit | None = None) -> None:
+        self.record(command)
         for watcher in self.watchers:
             watcher()
 
@@ -141,7 +157,7 @@ class Instrument:
             return None
         finally:
             if not unit.query:
-                self._changed()
+                self._changed(unit)
 
     def _route(self, unit: Unit) -> _Route:
         code = -113

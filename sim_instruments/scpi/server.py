@@ -5,6 +5,7 @@ import select
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable
 
 from sim_instruments.scpi.errors import ScpiError
@@ -13,6 +14,7 @@ from sim_instruments.scpi.messages import Message, read_message
 
 _LATEST_REPLY_S = 2.0
 _SESSION_HANDOVER_S = 0.05
+_RESENT_AFTER_S = 2.0  # a sender that has been failing for a while waits long between its tries
 
 
 class _Session(socketserver.StreamRequestHandler):
@@ -36,7 +38,9 @@ class _Session(socketserver.StreamRequestHandler):
         except ScpiError as error:
             instrument.report(error)
             return True
-        if message is None:
+        if message is None or "unplugged" in instrument.conditions:
+            return False
+        if "late-packets" in instrument.conditions and not self._resent():
             return False
         mishap = self.server.mishap(message)
         if mishap == "power-cycle":
@@ -48,6 +52,22 @@ class _Session(socketserver.StreamRequestHandler):
         elif mishap != "dropped-connection" or self.server.coin():
             self._reply(instrument.execute(message), mishap)
         return mishap not in ("power-cycle", "dropped-connection")
+
+    def _resent(self) -> bool:
+        """Waits until some time after the network has healed. Only a connection that was reset resends nothing."""
+        instrument, healed_at = self.server.instrument, time.monotonic()
+        instrument.stalled_sessions.add(self)
+        try:
+            while time.monotonic() < healed_at + _RESENT_AFTER_S:
+                if self.connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                    return False
+                if "late-packets" in instrument.conditions:
+                    healed_at = time.monotonic()
+                time.sleep(0.005)
+            return True
+        finally:
+            instrument.stalled_sessions.discard(self)
+            instrument.record()
 
     def _reply(self, reply: bytes | None, mishap: str | None) -> None:
         if mishap == "late-reply":

@@ -6,10 +6,11 @@ import threading
 
 import pytest
 
-from labctl.bench.emitters import StoppedError, silence_bench
+from labctl.bench.emitters import StoppedError
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
 from labctl.bench.rig import Rig
+from labctl.bench.silencing import silence_bench
 from labctl.domain.errors import BenchError, BenchSignalError, ConflictError, InputError
 from sim_instruments.scpi.errors import ScpiError
 from tests.rig import CW, LFM, NOISE, eventually, file_of, ready_bench, rf_off, run_here
@@ -33,7 +34,7 @@ def test_nothing_is_retuned_or_switched_while_the_source_is_on(sim, bench_file, 
         bench.hold(point.stimulus)
         bench.capture_point(point.stimulus, point.tag)
     assert under_power == {"OUTP1 0"}
-    assert bench.rig.close() == []
+    assert bench.rig.close() == {}
     assert not sim.echo.rf_on
 
 
@@ -60,7 +61,7 @@ def test_after_a_stop_rf_cannot_come_back_on(sim, bench_file):
     bench, plan = ready_bench(bench_file)
     [point] = plan.points()
     bench.hold(point.stimulus)
-    bench.rig.stop()
+    bench.rig.release()
     with pytest.raises(StoppedError):
         bench.capture_point(point.stimulus, point.tag)
     assert rf_off(sim)
@@ -68,7 +69,7 @@ def test_after_a_stop_rf_cannot_come_back_on(sim, bench_file):
 
 
 def test_rf_does_not_come_on_past_a_latch(sim, bench_file, tmp_path):
-    (latch := Latch((tmp_path / "stopped",))).set()
+    (latch := Latch(tmp_path / "stopped")).set()
     with pytest.raises(StoppedError):
         (rig := Rig(bench_file, latch=latch)).switch_on("source")
     assert rf_off(sim)
@@ -143,13 +144,13 @@ def test_a_half_simulated_bench_is_refused(sim, bench_file):
 def test_stale_errors_do_not_keep_rf_on(sim, bench_file):
     sim.source.rf_on = True
     sim.source.status.report(ScpiError(-113))
-    assert silence_bench(bench_file) == []
+    assert silence_bench(bench_file) == {}
     assert not sim.source.rf_on
 
 
 def test_someone_elses_instrument_at_the_address_is_left_alone(sim, bench_file):
     sim.source.identity, sim.source.rf_on = "Acme,PSU,1,1", True
-    assert "not SMW200A" in silence_bench(bench_file)[0]
+    assert "not SMW200A" in silence_bench(bench_file)["source"]
     assert sim.source.rf_on
 
 
@@ -185,7 +186,7 @@ import os, pathlib, signal, sys, time
 from labctl.bench.latch import Latch
 from labctl.bench.rack import Rack
 from labctl.bench.watchdog import Watchdog
-how, latch = sys.argv[2], Latch((pathlib.Path(sys.argv[3]),))
+how, latch = sys.argv[2], Latch(pathlib.Path(sys.argv[3]))
 watchdog = Watchdog(Rack.model_validate_json(sys.argv[1]), latch, silence_s=600 if how == "deaf" else 0.5)
 watchdog.arm(0.2 if how == "stuck" else 600)
 if how == "frozen":

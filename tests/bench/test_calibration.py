@@ -23,7 +23,7 @@ def calibrate(bench_file, frequencies_hz=FREQUENCIES_HZ):
     try:
         return Calibration(rig, frequencies_hz, lambda done, total: None).measure()
     finally:
-        assert rig.close() == []
+        assert rig.close() == {}
 
 
 def hidden_db(name, frequencies_hz):

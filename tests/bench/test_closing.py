@@ -19,10 +19,10 @@ def test_a_slow_stop_from_another_thread_leaves_a_single_session_instrument_free
         force_off(role)
 
     rig.emitters.force_off = late_at_first
-    (halt := threading.Thread(target=rig.stop)).start()
+    (halt := threading.Thread(target=rig.release)).start()
     begun.wait()
-    assert rig.close() == [] and rf_off(sim)
+    assert rig.close() == {} and rf_off(sim)
     halt.join()
-    assert rig.stop(everywhere=True) == []
+    assert rig.close() == {}
     assert (following := Rig(bench_file)).identify() == "simulated"
-    assert following.close() == []
+    assert following.close() == {}

@@ -126,7 +126,7 @@ def test_a_sweep_may_outlast_the_timeout_but_not_its_own_estimate_for_ever(sim, 
 def test_a_stop_ends_a_sweep_of_hours(sim, vna_bench):
     sim.faults.add("vna:slow")
     bench = vna_bench()
-    (stopper := threading.Thread(target=lambda: eventually(lambda: sim.vna.busy) and bench.rig.stop())).start()
+    (stopper := threading.Thread(target=lambda: eventually(lambda: sim.vna.busy) and bench.rig.release())).start()
     with pytest.raises(StoppedError):
         bench.measure(VnaSweep(**BAND, if_bandwidth="1 Hz", averages=10), 0)
     stopper.join()
@@ -146,9 +146,9 @@ def test_a_range_has_only_an_analyser_and_refuses_sar_work(sim, tmp_path):
     instruments = tomllib.loads(sim.bench_file())["instruments"]
     alone = BenchFile.parse({"instruments": {"vna": instruments["vna"]}}, "bench.toml")
     assert (rig := Rig(alone, VNA_ROLES)).identify() == "simulated"
-    assert VnaBench(rig).measure(SWEEP, 0).trace == "S21" and rig.close() == []
+    assert VnaBench(rig).measure(SWEEP, 0).trace == "S21" and rig.close() == {}
     sim.vna.rf_on = True
-    assert [*emergency_stop(Latch((tmp_path / "stopped",)), alone).confirmed_off] == ["vna"] and rf_off(sim)
+    assert [*emergency_stop(Latch(tmp_path / "stopped"), alone).confirmed_off] == ["vna"] and rf_off(sim)
     for sar_work in (Rig, ready_bench):
         with pytest.raises(InputError, match=r"no instruments\.source, which SAR work needs"):
             sar_work(alone)

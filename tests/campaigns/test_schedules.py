@@ -132,3 +132,22 @@ def test_quiet_hours_follow_the_wall_clock(period, quiet, free):
 def test_bad_quiet_hours_are_refused(zone, period, words):
     with pytest.raises(InputError, match=words):
         QuietHours.parse({"timezone": zone, "periods": [period]}, "bench.toml")
+
+
+def test_a_clock_that_was_a_year_ahead_silences_no_schedule(store):
+    schedule(store, "0 22 * * *", "06-01 12:00")
+    schedule(store, None, None, next_at=utc("06-02 08:00"))
+    tick(store, utc("06-01 12:30") + timedelta(days=365))
+    assert fired(store, "06-01 13:00", 36) == ["06-01 20:00", "06-02 08:00", "06-02 20:00"]
+
+
+@pytest.mark.parametrize("cron", ["0 22 * * *", "*/15 * * * *"])
+def test_a_clock_that_steps_back_a_little_repeats_no_firing(store, cron):
+    schedule(store, cron, "06-01 19:50")
+    assert [tick(store, utc(f"06-01 {time}")) for time in ("20:00", "19:40", "19:45", "20:00", "20:01")] == [
+        1,
+        0,
+        0,
+        0,
+        0,
+    ]

@@ -6,10 +6,12 @@ import tomllib
 
 import pytest
 
+from labctl.cli.bench import _CALIBRATING
 from labctl.domain.errors import InputError
 from labctl.domain.requests import CalibrationRequest
+from sim_instruments.bench import SimulatedBench
 from sim_instruments.scpi.errors import ScpiError
-from tests.rig import CW, LFM, NOISE, converse, labctl, rf_off, start, write_campaign
+from tests.rig import CW, LFM, NOISE, converse, eventually, labctl, rf_off, start, write_campaign
 
 
 @pytest.mark.parametrize(
@@ -37,11 +39,12 @@ def test_a_check_names_what_is_wrong_and_never_switches_the_source_on(sim, clien
     assert report.passed == (not failed) and not any(source_on)
 
 
-def test_a_dry_run_foretells_the_run_and_touches_no_instrument(sim, home, client, tmp_path):
+def test_a_dry_run_foretells_the_run_and_touches_no_instrument(sim, client, tmp_path):
     campaign = write_campaign(tmp_path, NOISE | {"isr_db": [0, 20]}, CW, repeats=20, references={"every": 25})
-    messages = sim.faults.messages
-    estimate = labctl(tmp_path, "run", campaign, "--bench", home / "bench.toml", "--dry-run")
-    assert sim.faults.messages == messages
+    with SimulatedBench() as untouched:  # the daemon's own bench is polled all the time
+        (tmp_path / "bench.toml").write_text(untouched.bench_file())
+        estimate = labctl(tmp_path, "run", campaign, "--bench", tmp_path / "bench.toml", "--dry-run")
+        assert untouched.faults.messages == 0
     peaks_dbm = []
     sim.watch(lambda: peaks_dbm.append(sim.world.input_peak_dbm() or -999))
     run = client.wait(client.submit(campaign))
@@ -60,8 +63,9 @@ def test_calibration_prompts_for_recabling_and_holds_the_queue_meanwhile(sim, ho
     client.bench.hold("someone else is recabling")
     assert "--yes" in converse(home, "", "bench", "calibrate")[0]["error"]
     assert client.bench.state().hold == "someone else is recabling"
-    client.bench.release()
+    client.bench.hold(_CALIBRATING)  # as an earlier calibration that was broken off has left it
     sim.source.rf_on = True
+    eventually(lambda: client.bench.state().rf == "on")
     process = start(home, "bench", "calibrate", "--start", "8.9 GHz", "--stop", "9.1 GHz", stdin=subprocess.PIPE)
     assert "to the power meter" in process.stderr.readline() and rf_off(sim)
     run = client.submit(write_campaign(tmp_path))

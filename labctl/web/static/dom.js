@@ -20,6 +20,7 @@ export function refill(element, state, make) {
 }
 
 export function complain(error) {
+  if (error.name === "AbortError") return; // its answer is no longer wanted
   document.querySelector(".toast")?.remove();
   const toast = h("div.notice.bad.toast", { role: "alert", onclick: () => toast.remove() }, error.message);
   document.body.append(toast);

@@ -1,6 +1,6 @@
 // A point's or a reference's image, with its caption.
 
-import { BASE, get } from "./api.js";
+import { get, imageSource } from "./api.js";
 import { fill, h } from "./dom.js";
 import { hertz, qf, trimmed } from "./format.js";
 
@@ -12,23 +12,27 @@ export const isResultTable = (run) => run.campaign.import === "results";
 export function picture(alt, captionOnly = false) {
   const [image, frame, caption] = [h("img", { alt }), h("div.frame"), h("figcaption")];
   const figure = h("figure", !captionOnly && frame, caption);
-  let [wanted, loading, requests] = [null, false, 0];
+  let [wanted, loaded, loading, requests] = [null, null, false, 0];
   // One image loads at a time, and the caption changes with it, so the two always belong together.
-  function load() {
+  async function load() {
     const { route, text } = wanted;
     loading = true;
-    image.onload = image.onerror = () => {
-      fill(frame, image);
-      fill(caption, text);
-      loading = false;
-      if (wanted?.route !== route) figure.show(wanted.route, wanted.text, wanted.absence);
-    };
-    image.src = BASE + route;
+    try {
+      image.src = await imageSource(route);
+      await image.decode();
+      loaded = route;
+    } catch {
+      loaded = null;
+    }
+    fill(frame, loaded ? image : "The image could not be loaded");
+    fill(caption, text);
+    loading = false;
+    if (wanted.route !== route) figure.show(wanted.route, wanted.text, wanted.absence);
   }
   figure.show = (route, text, absence = "") => {
     wanted = { route, text, absence };
     if (loading) return undefined;
-    if (route && image.getAttribute("src") !== BASE + route) return load();
+    if (route && route !== loaded) return void load();
     fill(frame, route ? image : absence);
     return fill(caption, text);
   };

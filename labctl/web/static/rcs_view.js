@@ -1,6 +1,6 @@
 // One RCS run as it happens: its sweeps, and the plots of the chosen one.
 
-import { BASE, get } from "./api.js";
+import { get, imageSource } from "./api.js";
 import { button, complain, field, figures, fill, h, input, refill, select, table } from "./dom.js";
 import { hertz, trimmed } from "./format.js";
 import { isActive, runHeader } from "./run_header.js";
@@ -10,40 +10,50 @@ const decibels = (value) => (value === null ? "–" : `${value.toFixed(2)} dB`);
 const angle = (degrees) => (degrees === null ? "–" : `${trimmed(degrees)}°`);
 const unitOf = (point) => (point.calibrated ? "dBsm" : "dB, uncalibrated");
 
-function plot(route, caption) {
-  const figure = h("figure");
-  const image = h("img.plot", { alt: caption, src: BASE + route, onerror: () => fill(figure, h("p.empty", `${caption} could not be drawn.`)) });
-  const waiting = h("p.empty", "Drawing…");
-  image.onload = () => waiting.remove();
-  return fill(figure, waiting, image, h("figcaption", caption));
+// So that a key held down on a number asks for its last value alone.
+const SETTLE_MS = 250;
+
+function plot(route, caption, signal) {
+  const figure = h("figure", { ariaBusy: "true" }, h("p.empty", "Drawing…"), h("figcaption", caption));
+  imageSource(route, signal)
+    .then((src) => fill(figure, h("img.plot", { alt: caption, src }), h("figcaption", caption)))
+    .catch(() => fill(figure, h("p.empty", `${caption} could not be drawn.`)))
+    .finally(() => (figure.ariaBusy = "false"));
+  return figure;
 }
 
-function extrapolation(route) {
+function extrapolation(route, sweepSignal) {
   const [method, fraction, holder] = [select([["auto"], ["scm-ann"], ["gtd"]]), input("0.5", { type: "number", min: 0.05, max: 2, step: 0.05 }), h("div.stack")];
-  async function draw() {
+  let [asking, timer] = [new AbortController(), null];
+  async function draw(signal) {
     const query = `?${new URLSearchParams({ method: method.value, fraction: fraction.value })}`;
-    const found = await get(`${route}/extrapolation${query}`);
+    const found = await get(`${route}/extrapolation${query}`, signal);
     const errors = `Back-test error of ${method.value}: ${decibels(found.backtest_error_db)}; guessing the median level gives ${decibels(found.no_skill_error_db)}`;
-    fill(holder, plot(`${route}/extrapolation.svg${query}`, errors), !found.skilful && h("p.notice", "The back-test shows no skill, so rely on the band alone."));
+    fill(holder, plot(`${route}/extrapolation.svg${query}`, errors, signal), !found.skilful && h("p.notice", "The back-test shows no skill, so rely on the band alone."));
   }
-  method.onchange = fraction.onchange = () => draw().catch(complain);
+  method.onchange = fraction.onchange = () => {
+    asking.abort();
+    clearTimeout(timer);
+    asking = new AbortController();
+    timer = setTimeout(() => draw(AbortSignal.any([asking.signal, sweepSignal])).catch(complain), SETTLE_MS);
+  };
   method.onchange();
   return h("div.stack", holder, h("div.fields", field("Method", method), field("Fraction of the band", fraction)));
 }
 
 /** The slower plots wait until the run has ended. */
-async function sweepView(runId, point, brief) {
+async function sweepView(runId, point, brief, signal) {
   const route = `/runs/${runId}/points/${point.index}`;
-  const level = plot(`${route}/level.svg`, `Sweep ${point.index}`);
+  const level = plot(`${route}/level.svg`, `Sweep ${point.index}`, signal);
   if (point.problem) return [level, point.along === "frequency" && h("p.soft", `It cannot be fitted: ${point.problem}.`)];
-  const profile = plot(`${route}/profile.svg`, `Its range profile, which repeats every ${point.unambiguous_range_m.toPrecision(4)} m`);
+  const profile = plot(`${route}/profile.svg`, `Its range profile, which repeats every ${point.unambiguous_range_m.toPrecision(4)} m`, signal);
   if (brief) return [level, profile];
-  const [{ centres }] = await get(`/runs/${runId}/centres?first=${point.index}&limit=1`);
+  const [{ centres }] = await get(`/runs/${runId}/centres?first=${point.index}&limit=1`, signal);
   const rows = centres.map((c) => [(Number(c.range_m.toFixed(3)) + 0).toFixed(3), String(c.alpha), c.amplitude.toPrecision(3), c.level_db.toFixed(1)]);
   return [
     level, profile, h("div.long", table(["Range (m)", "Type", "Amplitude", `Mean level (${unitOf(point)})`], rows, "No centre stands above the noise.")),
-    plot(`${route}/backtest.svg`, "The last third, predicted from the first two"), plot(`${route}/errors.svg`, "The errors of that back-test"),
-    extrapolation(route),
+    plot(`${route}/backtest.svg`, "The last third, predicted from the first two", signal), plot(`${route}/errors.svg`, "The errors of that back-test", signal),
+    extrapolation(route, signal),
   ];
 }
 
@@ -71,7 +81,7 @@ export async function rcsView(detail, title) {
   async function draw(run) {
     const active = isActive(run);
     // While it runs, the plots move on no faster than they can be drawn.
-    const busy = [...plots.querySelectorAll("img")].some((image) => !image.complete);
+    const busy = Boolean(plots.querySelector("[aria-busy=true]"));
     const point = picked ?? (isActive(detail) ? (active && busy && shown?.point) || points.at(-1) : points[0]);
     header.draw(run, points.length > 0);
     fill(numbers, figures([
@@ -92,8 +102,11 @@ export async function rcsView(detail, title) {
     refill(aspects, turned && !active, () => turned && !active && plot(`/runs/${run.id}/aspects.svg`, "The mean over each sweep's band"));
     both.className = aspects.childElementCount ? "sided" : "";
     if (!point || (shown?.point.index === point.index && shown.active === active)) return;
-    const mine = (shown = { point, active });
-    const view = await sweepView(run.id, point, active);
+    shown?.asking.abort();
+    const mine = (shown = { point, active, asking: new AbortController() });
+    const view = await sweepView(run.id, point, active, mine.asking.signal).catch((error) => {
+      if (mine === shown) throw error;
+    });
     if (mine === shown) fill(plots, view);
   }
 

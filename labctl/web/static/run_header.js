@@ -1,6 +1,6 @@
 // What every run's view begins with, and how it keeps up with the run.
 
-import { BASE, get, may, post } from "./api.js";
+import { BASE, get, halt, may, post } from "./api.js";
 import { badge, button, complain, h, heading, link, refill } from "./dom.js";
 
 export const isActive = (run) => ["queued", "running"].includes(run.status);
@@ -8,12 +8,16 @@ export const onBench = (run) => run.bench !== "none";
 
 export function runActions(run, style = "") {
   if (!may("operator")) return [];
-  const act = (label, verb) => button(label, () => post(`/runs/${run.id}/${verb}`), style);
+  const act = (label, verb, send) => button(label, () => send(`/runs/${run.id}/${verb}`), style);
+  const end = async (route) => {
+    const { message } = await halt(route);
+    if (message.startsWith("RF MAY")) throw new Error(message);
+  };
   const refused = !onBench(run) && run.status === "failed";
   return [
-    run.status === "running" && !run.manual && onBench(run) && act("Pause", "pause"),
-    !isActive(run) && run.status !== "finished" && !run.manual && !refused && act("Resume", "resume"),
-    (isActive(run) || run.status === "paused") && act("Cancel", "cancel"),
+    run.status === "running" && !run.manual && onBench(run) && act("Pause", "pause", end),
+    !isActive(run) && run.status !== "finished" && !run.manual && !refused && act("Resume", "resume", post),
+    (isActive(run) || run.status === "paused") && act("Cancel", "cancel", end),
   ];
 }
 

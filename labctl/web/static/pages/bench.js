@@ -1,13 +1,13 @@
 // The first page: what is on the bench, what is waiting, and what is scheduled.
 
-import { call, get, may } from "../api.js";
+import { call, get, halt, may } from "../api.js";
 import { badge, button, card, fill, h, heading, link, refill, table } from "../dom.js";
 import { isActive, onBench, runActions } from "../run_header.js";
 import { runView } from "../run_view.js";
 import { scheduleTable } from "./schedules.js";
 
 export async function benchPage() {
-  const [current, queue, schedules, holding] = [h("div"), h("div"), h("div"), h("span")];
+  const [current, queue, schedules, holding] = [h("div"), h("div"), h("div"), h("div.row")];
   let [view, viewed] = [null, null];
 
   async function watch(runId) {
@@ -42,7 +42,11 @@ export async function benchPage() {
       const state = live.runs.map(({ id, status, priority }) => [id, status, priority]);
       refill(queue, state, () => table(["Run", "Name", "Status", "Points", "Priority", ""], live.runs.map(queueRow), "The queue is empty."));
       const canHold = may("operator") && live.bench && !live.bench.hold;
-      refill(holding, canHold, () => canHold && button("Hold for maintenance", () => call("PUT", "/bench/hold", { reason: "the bench is held for maintenance" })));
+      const canSwitchOff = may("operator") && live.bench && live.bench.rf !== "live";
+      refill(holding, [canHold, canSwitchOff], () => [
+        canSwitchOff && button("Switch RF off", () => halt("/bench/off")),
+        canHold && button("Hold for maintenance", () => call("PUT", "/bench/hold", { reason: "the bench is held for maintenance" })),
+      ]);
       const running = live.runs.find((run) => run.status === "running" && here(run));
       if (running) await watch(running.id);
       view?.onLive(live);
