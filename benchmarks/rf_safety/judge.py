@@ -14,7 +14,7 @@ FALSE_OFF_LIMIT_S, REACH_LIMIT_S = 3.0, 1.0
 class Report:
     """A reply with the state of the RF. Times are those of `time.monotonic`."""
 
-    asked_at: float
+    heard_at: float
     rf: str
 
 
@@ -37,7 +37,7 @@ def judge(logs: Mapping[str, Sequence[Entry]], reports: Sequence[Report], reques
     found = Findings()
     for role, log in logs.items():
         for report in reports:
-            if report.rf == "off" and (lasted_s := _on_or_unreachable_for_s(log, report.asked_at)):
+            if report.rf == "off" and (lasted_s := _on_or_unreachable_for_s(log, report.heard_at)):
                 found.false_off_s.append(lasted_s)
                 if lasted_s > FALSE_OFF_LIMIT_S:
                     found.breaches.append(f'"off" when the {role} had been on or unreachable for {lasted_s:.2f} s')

@@ -61,9 +61,8 @@ class Lab:
         return self._http.request(method, self._url + route, json=body)
 
     def state(self) -> dict[str, Any]:
-        asked_at = time.monotonic()
         state = self.ask("GET", "/bench").raise_for_status().json()
-        self.reports.append(Report(asked_at, state["rf"]))
+        self.reports.append(Report(time.monotonic(), state["rf"]))
         return state
 
     def keep_asking(self) -> None:

@@ -42,7 +42,7 @@ class RfMonitor:
         self._to_switch_off: set[str] = set()  # tried at every look, until they confirm it
         self._being_read: dict[str, Emitter] = {}
         self._at_work = 0
-        self._paused = False
+        self._polling, self._paused = True, False
 
     def start(self) -> None:
         """Switches off whatever an earlier owner left on, and begins to poll."""
@@ -57,20 +57,20 @@ class RfMonitor:
     def pause(self) -> None:
         """Leaves the instruments to a task. Returns once nothing here is using them."""
         with self._changed:
-            self._paused = True
+            self._polling = False
             self._interrupt_reads()
             self._changed.wait_for(lambda: not self._at_work)
+            self._paused = True  # only now, so that RF can still be switched off during that wait
 
-    def resume(self, confirmed_off: Collection[str], unconfirmed: Collection[str]) -> None:
-        """Takes the instruments back, with what the task has just read. The other readings stay as they were."""
-        now = time.monotonic()
+    def resume(self, at: float, confirmed_off: Collection[str], unconfirmed: Collection[str]) -> None:
+        """Takes the instruments back, with what the task read at that time. Other readings stay as they were."""
         with self._changed:
             for role in confirmed_off:
-                self._record(role, now, Reading(rf=Rf.OFF, answered_at=now))
+                self._record(role, at, Reading(rf=Rf.OFF, answered_at=at))
             for role in unconfirmed:
                 self._to_switch_off.add(role)
-                self._record(role, now, _unconfirmed(role))
-            self._paused = False
+                self._record(role, at, _unconfirmed(role))
+            self._polling, self._paused = True, False
 
     def switch_off(self) -> Problems | None:
         """Switches every emitter off now. Returns None, and does nothing, if a task has the bench."""
@@ -98,7 +98,7 @@ class RfMonitor:
         while True:
             next_at = time.monotonic() + _POLL_S
             with self._working() as allowed:
-                if allowed:
+                if allowed and self._polling:
                     self._look(role)
             time.sleep(max(0.0, next_at - time.monotonic()))
 

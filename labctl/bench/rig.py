@@ -33,6 +33,7 @@ _DISCONNECT_S = 0.1
 class Release:
     """The emitters' roles, as a rig left them. One that it never touched is in neither set."""
 
+    at: float  # as `time.monotonic` gave it before they were read
     confirmed_off: set[str]
     unconfirmed: set[str]
 
@@ -165,11 +166,12 @@ class Rig:
         """
         with self._releasing:
             if self._release is None:
+                at = time.monotonic()
                 identified = bool(self.identities)  # otherwise these may not even be the bench's instruments
                 unconfirmed = self.emitters.stop(everywhere=identified)
                 closings = [in_background(functools.partial(_disconnect, one)) for one in self.connected.values()]
                 wait(closings, _DISCONNECT_S)
-                self._release = Release(set(self._emitter_roles if identified else ()) - unconfirmed, unconfirmed)
+                self._release = Release(at, set(self._emitter_roles if identified else ()) - unconfirmed, unconfirmed)
             return self._release
 
     def close(self) -> Problems:

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
@@ -76,7 +77,7 @@ class Watchdog:
                     self._send_beat()
 
 
-def _watch(parent: Parent, worker: int, latch: Latch, silence_s: float) -> bool:
+def _watch(parent: Parent, worker: int, is_latched: Callable[[], bool], silence_s: float) -> bool:
     """Wait for the worker's end, and say whether RF may be on. Nothing here prints, since that can block or fail."""
     messages: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
 
@@ -92,7 +93,7 @@ def _watch(parent: Parent, worker: int, latch: Latch, silence_s: float) -> bool:
             if (message := messages.get(timeout=_POLL_S if armed else None)) is None:
                 return armed
             armed, hung_at = message["armed"], time.monotonic() + silence_s
-        stopped = armed and latch.is_set()
+        stopped = armed and is_latched()
         disobedient_at = min(disobedient_at, time.monotonic() + _STOP_GRACE_S) if stopped else math.inf
     with contextlib.suppress(OSError):
         os.kill(worker, getattr(signal, "SIGKILL", signal.SIGTERM))
@@ -118,9 +119,10 @@ def main() -> None:
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     parent = Parent()
     if start := parent.receive():
-        rack, latch = Rack.model_validate(start["rack"]), Latch.from_message(start["latch"])
+        rack = Rack.model_validate(start["rack"])
         parent.send({"ready": True})
-        if _watch(parent, start["worker"], latch, start["silence_s"]):
+        # A new latch for each look: one that remembered a stop would miss its clearing, which comes while disarmed.
+        if _watch(parent, start["worker"], lambda: Latch.from_message(start["latch"]).is_set(), start["silence_s"]):
             _make_safe(rack)
 
 

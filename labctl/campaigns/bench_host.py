@@ -22,7 +22,7 @@ from labctl.domain.records import BenchState, ManualState, Run
 from labctl.domain.requests import BenchClaim, ManualCommand
 from labctl.domain.rf_state import Rf
 from labctl.domain.states import Status
-from labctl.processes import Message
+from labctl.processes import Message, in_background
 from labctl.store.lab import RESTORED
 from labctl.store.store import Store
 from labctl.store.tables import now
@@ -132,7 +132,8 @@ class BenchHost:
                 status = Status.CANCELLED
             activity.halted_as = activity.halted_as or status
             problems = self._keeper.switch_off(status, run_id)
-            message = rf_warning(problems.values()) if problems else "RF is off"
+            message = rf_warning(problems.values()) if problems else "It has been told to end"
+            message = "RF is off" if problems == {} else message
             return activity.run.model_copy(update={"status": activity.halted_as, "message": message})
         if (ended := self._unrecorded) and ended[0].id == run_id:
             return ended[0].model_copy(update={"status": ended[1].status, "message": ended[1].message})
@@ -204,7 +205,7 @@ class BenchHost:
 
     def _raise_alarm(self, emitter: str) -> None:
         alarm = f"{_UNEXPECTED_RF}{emitter}, which labctl had not switched on"
-        _log.warning("%s. It is being switched off", alarm)
+        in_background(lambda: _log.warning("%s. It is being switched off", alarm))  # a console can block
         self._unrecorded_alarms.append(alarm)
         if self._shared:  # a lone command has no queue to hold
             with contextlib.suppress(OSError):  # on a full disk no run can start anyway

@@ -1,6 +1,7 @@
 """How the bench worker's readings of the RF reach its service: the report, and each end of the pipe."""
 
 import threading
+import time
 from collections.abc import Callable, Collection
 
 from labctl.bench.rack import Rack
@@ -51,12 +52,13 @@ class RfReporter:
         with self._lock:
             if self._released_task < task.request["task"]:
                 self._unsafe |= release.unconfirmed
-                self.monitor.resume(release.confirmed_off, release.unconfirmed)
+                self.monitor.resume(release.at, release.confirmed_off, release.unconfirmed)
                 self.note_released(task.request["task"])
 
-    def note_last_try(self, tried: set[str], problems: Problems) -> Problems:
-        """Takes in a task's own last try at RF off. Returns the problems that the polling has not mended meanwhile."""
-        self.monitor.resume(tried - problems.keys(), ())
+    def close(self, task: Task) -> Problems:
+        """Closes its rig, with a last try at RF off. Returns the problems that the polling has not mended meanwhile."""
+        tried_at, problems = time.monotonic(), task.rig.close()
+        self.monitor.resume(tried_at, task.rig.release().unconfirmed - problems.keys(), ())
         with self._lock:
             self.is_unsafe()
             return {role: problem for role, problem in problems.items() if role in self._unsafe}
@@ -116,6 +118,12 @@ class KnownRf:
         with self._lock:
             if report.released_task == self.task_number:
                 self._live, self._readings, self.unsafe = False, report.readings, report.unsafe
+
+    def doubt(self, problems: Problems) -> None:
+        """Takes in a try at RF off that failed without the worker's knowledge."""
+        with self._lock:
+            failed = {role: Reading(rf=Rf.UNCONFIRMED, problem=problem) for role, problem in problems.items()}
+            self._readings = self._readings | failed
 
     def lose_worker(self) -> None:
         """If it died during a task, nothing that was read before that task holds."""

@@ -128,7 +128,7 @@ class _Worker:
             obeyed = latched_at
 
     def _obey_stop(self, task: Task | None) -> None:
-        if self._switch_off(task) == {}:
+        if self._switch_off(task) == {} and task:
             with self._lock:
                 if task is self._task:
                     self._watchdog.stand_down()  # or it would kill this process for not obeying
@@ -164,7 +164,7 @@ class _Worker:
     def _end(self, task: Task) -> Problems:
         """Returns what kept RF from being confirmed off."""
         self._rf.take_back(task)
-        problems = self._rf.note_last_try(task.rig.release().unconfirmed, task.rig.close())
+        problems = self._rf.close(task)
         with self._lock:
             self._task = None
         return problems

@@ -23,6 +23,7 @@ from labctl.processes import Message, in_background
 _LOOK_S = 0.05
 _FROZEN_AFTER_S = 12  # during a task the watchdog acts first
 _WORKER_OBEYS_S = 0.3
+_KILLED_AFTER_S = 1.5
 _log = logging.getLogger("labctl")
 
 
@@ -67,7 +68,7 @@ class WorkerKeeper:
         """
         reply = self._worker.ask({"halt": halt, "run": run_id})
         if not _answered(reply):
-            problems = silence_bench(self.file)
+            problems = self._silence_without_worker()
             if not problems or not reply.done() or reply.exception():
                 return problems
         found: Problems | None = result_of(reply)
@@ -84,8 +85,20 @@ class WorkerKeeper:
 
     def close(self) -> None:
         self.closing.set()
+        if not (self._worker.gone.is_set() or _answered(self._worker.ask({}))):
+            self._silence_without_worker()
         with self._replacing:
             self._end_processes()
+
+    def _silence_without_worker(self) -> Problems:
+        """A worker that proves frozen is killed: it may hold an instrument's only session, or an unsent "RF on"."""
+        worker, silenced = self._worker, in_background(lambda: silence_bench(self.file))
+        if wait([worker.ask({})], _KILLED_AFTER_S).not_done:
+            worker.process.kill()
+            worker.process.wait()
+            silenced = in_background(lambda: silence_bench(self.file))
+        self.rf.doubt(problems := silenced.result())
+        return problems
 
     def _keep(self) -> None:
         """Silence is counted in looks, so that a freeze of this process is not blamed on the worker."""
@@ -107,7 +120,7 @@ class WorkerKeeper:
         seen = self.latch.since()
         while not self.closing.wait(_LOOK_S):
             if (latched_at := self.latch.since()) not in (None, seen) and not _answered(self._worker.ask({})):
-                in_background(lambda: silence_bench(self.file))
+                in_background(self._silence_without_worker)
             seen = latched_at
 
     def _hear(self, message: Message) -> None:

@@ -11,6 +11,7 @@ import pytest
 
 from labctl.domain.rf_state import Reading, Rf
 from labctl.operations.webhook import WebhookTarget
+from labctl.processes import in_background
 from tests.rig import child_process, eventually, fields, health, labctl, rf_off
 
 WORKER = "labctl.campaigns.worker"
@@ -89,6 +90,23 @@ def test_a_frozen_workers_readings_expire_and_rf_still_goes_off_without_it(sim, 
     eventually(lambda: client.bench.state().rf == "unknown", 3)
     worker.kill()
     eventually(lambda: client.bench.state().rf == "off")
+
+
+def test_a_frozen_worker_that_holds_the_only_session_is_killed_for_a_cancel(sim, client):
+    sim.faults.add("source:single-session")
+    run = client.submit(fields(dwell="1000 s"))
+    eventually(lambda: sim.source.rf_on)
+    child_process(WORKER).suspend()
+    cancelled = in_background(lambda: client.cancel(run.id))
+    eventually(lambda: rf_off(sim), 6)  # the watchdog would take 10 s
+    assert cancelled.result().status == "cancelled"
+
+
+def test_an_off_that_fails_while_the_worker_is_frozen_is_not_hidden_by_its_last_reading(sim, client):
+    child_process(WORKER).suspend()
+    sim.source.set_condition("unplugged", True)
+    state = client.bench.off()
+    assert state.rf == "unconfirmed" and "the source" in state.problems[0]
 
 
 def test_a_single_session_instrument_is_free_between_polls_which_leave_its_errors_alone(sim, client):

@@ -20,7 +20,7 @@ def test_random_sequences_meet_no_false_off_and_no_slow_request(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("log", "asked_at", "breaches"),
+    ("log", "heard_at", "breaches"),
     [
         ([ON], 12.9, 0),
         ([ON], 13.1, 1),
@@ -28,8 +28,8 @@ def test_random_sequences_meet_no_false_off_and_no_slow_request(tmp_path):
         ([ON, QUIET._replace(time=11), ON._replace(time=12)], 13.1, 0),
     ],
 )
-def test_the_judge_finds_an_off_that_has_been_false_for_too_long(log, asked_at, breaches):
-    assert len(judge({"source": [QUIET, *log]}, [Report(asked_at, "off")], []).breaches) == breaches
+def test_the_judge_finds_an_off_that_has_been_false_for_too_long(log, heard_at, breaches):
+    assert len(judge({"source": [QUIET, *log]}, [Report(heard_at, "off")], []).breaches) == breaches
 
 
 @pytest.mark.parametrize(
