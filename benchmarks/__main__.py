@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks import (
     cluster,
     commands,
+    evidence,
     faults,
     features,
     kills,
@@ -64,6 +65,8 @@ BENCHMARKS = {
     "runner": lambda folder: runner.measure(folder, options.qcodes_python),
     "routes": routes.measure,
     "faults": faults.measure,
+    "verdicts": evidence.measure_verdicts,
+    "timing": evidence.measure_timing,
     "load": load.measure,
     "safety": lambda folder: rf_safety.measure(folder, options.postgresql),
     "kills": kills.measure,

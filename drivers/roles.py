@@ -191,7 +191,7 @@ class Radar(Device):
 
     @abstractmethod
     def fetch(self) -> NDArray[Any]:
-        """That capture's amplitude image, with azimuth along its rows."""
+        """That capture's image, as amplitude or complex, with azimuth along its rows."""
 
 
 class PowerMeter(Driver):

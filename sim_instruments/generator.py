@@ -34,7 +34,14 @@ class StoredWaveform:
 
 
 class Generator(Instrument):
-    possible_conditions = (*Instrument.possible_conditions, "capped", "unleveled", "lost-lock", "no-trigger")
+    possible_conditions = (
+        *Instrument.possible_conditions,
+        "capped",
+        "unleveled",
+        "lost-lock",
+        "no-trigger",
+        "loose-cable",
+    )
 
     frequency_hz: Setting[float]
     limit_dbm: Setting[float]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from labctl.domain.quantities import amplitude_of
 from sim_instruments.rf.world import RadarInput
 
-CONDITIONS = ("drift", "shift", "autoscale", "blind", "latch-up")
+CONDITIONS = ("drift", "shift", "autoscale", "blind", "latch-up", "frozen", "lag")
 _DRIFT_DB_PER_CAPTURE, _LATCHED_DB = 0.1, 20.0
 _MAX_SHIFT_PIXELS = 2
 _OVERWHELMING_ISR_DB = 19.5
@@ -15,6 +15,7 @@ _OVERWHELMING_ISR_DB = 19.5
 class RadarFaults:
     def __init__(self, conditions: set[str]) -> None:
         self._conditions, self._drift_db, self._latched = conditions, 0.0, False
+        self._held: NDArray[np.float32] | None = None  # what a radar that is frozen or lags hands over next
 
     def gain(self, signals: RadarInput) -> float | None:
         """Of the capture that starts now, or None if it yields nothing."""
@@ -33,4 +34,10 @@ class RadarFaults:
             image = np.roll(image, tuple(shift), (0, 1))
         if "autoscale" in self._conditions:
             gain = 1 / float(image.max())
-        return image if gain == 1 else image * np.float32(gain)
+        image = image if gain == 1 else image * np.float32(gain)
+        held = image if self._held is None or self._held.shape != image.shape else self._held
+        if "frozen" in self._conditions:
+            self._held = held
+            return held
+        self._held = image
+        return held if "lag" in self._conditions else image

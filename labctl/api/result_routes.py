@@ -14,7 +14,7 @@ from labctl.domain.choices import ExportFormat
 from labctl.domain.errors import NotFoundError
 from labctl.domain.qf_map import MapRequest, QfMap
 from labctl.domain.rcs_records import RcsPoint, RcsSample
-from labctl.domain.records import Judgement, Profile, ReferenceCapture, SarPoint
+from labctl.domain.records import ControlCapture, Judgement, Profile, ReferenceCapture, SarPoint
 from labctl.domain.requests import Note, PointFilter, Rescoring
 from labctl.domain.thresholds import Thresholds
 from labctl.operations import exports, results
@@ -66,6 +66,11 @@ def router(service: Service) -> APIRouter:
     @routes.get("/references")
     def references(run_id: int) -> list[ReferenceCapture]:
         return store.references.of_run(store.runs.get(run_id).id)
+
+    @routes.get("/controls")
+    def controls(run_id: int) -> list[ControlCapture]:
+        """The captures with known interference, which show that it arrives."""
+        return store.references.controls(store.runs.get(run_id).id)
 
     def image(run_id: int, index: int | None, form: ImageFormat) -> Response:
         if form == "png":

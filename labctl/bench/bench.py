@@ -156,8 +156,13 @@ class Bench:
             )
 
     def _fetch(self, acquired: bool, read_back_dbm: float | None = None) -> Shot:
-        data = self._radar.fetch() if acquired else None
-        return Shot(None, data, read_back_dbm) if self._radar.raw else Shot(data, None, read_back_dbm)
+        if not acquired:
+            return Shot(None, None, read_back_dbm)
+        with self.rig.doubting("radar"):
+            data = np.asarray(self._radar.fetch())
+        if self._radar.raw:
+            return Shot(None, data, read_back_dbm)
+        return Shot(np.abs(data) if np.iscomplexobj(data) else data, None, read_back_dbm)
 
     def _imaged(self, shot: Shot) -> Shot:
         """Focus raw I/Q. An image of nothing but zeros is no image."""

@@ -14,12 +14,12 @@ from drivers.errors import InstrumentError, QueuedError, SignalError
 from drivers.settings import verify_assigned
 from drivers.transport import Observer
 from labctl.bench.bench_file import BenchFile
-from labctl.bench.emitters import Emitters
+from labctl.bench.emitters import Emitters, StoppedError
 from labctl.bench.latch import Latch
 from labctl.bench.locks import hold_instruments
 from labctl.bench.rack import SWEEP_ROLES
 from labctl.bench.silencing import Problems, silence_bench
-from labctl.domain.errors import BenchError, BenchSignalError
+from labctl.domain.errors import BenchError, BenchSignalError, LabctlError
 from labctl.domain.states import Origin
 from labctl.processes import in_background
 
@@ -64,7 +64,10 @@ class Rig:
     def identify(self) -> Origin:
         """It is not retried: at the start, an instrument that does not answer is most likely off."""
         try:
-            answers = {role: device.identify() for role, device in self.connected.items()}
+            answers = {}
+            for role, device in self.connected.items():
+                with _as_instrument_error(f"the {role}'s driver"):
+                    answers[role] = device.identify()
         except InstrumentError as error:
             raise BenchError(str(error)) from error
         self.identities = {role: answers[role] for role in self.devices}
@@ -84,7 +87,8 @@ class Rig:
         while True:
             self.emitters.check_running()
             try:
-                return work()
+                with _as_instrument_error("an instrument's driver"):
+                    return work()
             except InstrumentError as error:
                 self.emitters.check_running()
                 self.observer.log("bench", f"! attempt {failures + 1} failed: {error}")
@@ -123,7 +127,8 @@ class Rig:
     def doubting(self, role: str, *, whatever_the_fault: bool = False) -> Iterator[None]:
         """A fault in here leaves the instrument in an unknown state, unless its settings are known to stand."""
         try:
-            yield
+            with _as_instrument_error(f"the {role}'s driver"):
+                yield
         except InstrumentError as error:
             if whatever_the_fault or not isinstance(error, SignalError | QueuedError):
                 self._stale.add(role)
@@ -178,6 +183,17 @@ class Rig:
         """Releases the bench, and switches off over new sessions whatever has not confirmed it."""
         with self._locks:
             return silence_bench(self.file, self.release().unconfirmed, self.observer)
+
+
+@contextlib.contextmanager
+def _as_instrument_error(culprit: str) -> Iterator[None]:
+    """A site's driver raises what its maker's library does, and an OSError must not be taken for a full disk."""
+    try:
+        yield
+    except InstrumentError, LabctlError, StoppedError:
+        raise
+    except Exception as error:
+        raise InstrumentError(f"{culprit} failed: {error!r}") from error
 
 
 def _disconnect(device: Device) -> None:

@@ -11,7 +11,7 @@ from labctl.bench.bench import Bench
 from labctl.campaigns.campaign_file import ReferencePolicy
 from labctl.domain.errors import BenchError, InputError
 from labctl.domain.interference import capture_tag
-from labctl.scoring.quality import DEFAULT_PROFILE, Scorer
+from labctl.scoring.quality import DEFAULT_PROFILE, Comparison, Scorer
 
 _MIN_CLEAN_CORRELATION = 0.5
 _SIGMAS = 3  # of the baseline's own scatter, allowed on top of the policy's limits
@@ -24,6 +24,8 @@ class CleanCapture:
     qf: float | None = None
     gain_db: float | None = None
     correlation: float = 0.0
+    peak_loss_db: float | None = None
+    shift_px: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,30 @@ class Baseline:
     def capture_again(self, bench: Bench, tag: int) -> CleanCapture:
         if (image := bench.capture_reference(tag).image) is None:
             return CleanCapture(tag, None)
-        try:
-            metrics = self.scorer(image).metrics
-        except InputError as error:
-            raise BenchError(f"the radar's clean image cannot be scored: {error}") from None
+        compared = self._compare(image)
+        metrics, shift_px = compared.metrics, max(map(abs, compared.shift or (0, 0)))
         gain_db = 20 * math.log10(image.mean(dtype=float) / self.scorer.reference.mean(dtype=float))
-        return CleanCapture(tag, image, DEFAULT_PROFILE.qf(metrics), gain_db, metrics.pcc)
+        return CleanCapture(
+            tag, image, DEFAULT_PROFILE.qf(metrics), gain_db, metrics.pcc, compared.peak_loss_db, shift_px
+        )
+
+    def qf_of(self, image: NDArray[Any] | None) -> float:
+        """No image counts as 0."""
+        return 0.0 if image is None else DEFAULT_PROFILE.qf(self._compare(image).metrics)
+
+    @property
+    def mean_qf(self) -> float:
+        return statistics.fmean(self.qf)
+
+    def lowest_clean_qf(self, policy: ReferencePolicy) -> float:
+        """An image with a lower Qf has been harmed."""
+        return self.mean_qf - policy.drift_qf - _SIGMAS * statistics.stdev(self.qf)
+
+    def _compare(self, image: NDArray[Any]) -> Comparison:
+        try:
+            return self.scorer(image)
+        except InputError as error:
+            raise BenchError(f"the radar's image cannot be scored: {error}") from None
 
     def repeats(self, image: NDArray[Any] | None, qf: float, policy: ReferencePolicy) -> bool:
         """Whether a further capture of a point bears out its score."""
@@ -80,6 +100,6 @@ class Baseline:
             return "the radar gives no image with the interference off"
         if abs(clean.gain_db) > policy.drift_db + _SIGMAS * statistics.stdev(self.gains_db):
             return f"the clean image's level has moved by {clean.gain_db:+.2f} dB, past references.drift_db"
-        if clean.qf < (usual := statistics.fmean(self.qf)) - policy.drift_qf - _SIGMAS * statistics.stdev(self.qf):
-            return f"the clean Qf has fallen from {usual:.3f} to {clean.qf:.3f}, past references.drift_qf"
+        if clean.qf < self.lowest_clean_qf(policy):
+            return f"the clean Qf has fallen from {self.mean_qf:.3f} to {clean.qf:.3f}, past references.drift_qf"
         return None

@@ -1,4 +1,4 @@
-"""Whether a bench is fit to sweep. The source's RF stays off throughout."""
+"""Whether a bench is fit to sweep. The source is on only for the control."""
 
 import statistics
 from collections.abc import Callable
@@ -11,6 +11,8 @@ from labctl.bench.rig import Rig
 from labctl.bench.vna import VnaBench
 from labctl.campaigns.baseline import Baseline
 from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.control import NOT_ALLOWED, choose_control
+from labctl.campaigns.plan import Plan
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import ready_bench
 from labctl.domain.errors import BenchError, LabctlError
@@ -56,15 +58,26 @@ def check_vna(rig: Rig, campaign: RcsCampaign | None) -> BenchReport:
 
 def check_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, losses: Losses) -> BenchReport:
     inspection, run = Inspection(bench), _Checks()
+    plan: Plan
+    clean: Baseline
 
     def set_up() -> str:
-        ready_bench(store, bench, campaign, scene, losses)
+        nonlocal plan
+        plan = ready_bench(store, bench, campaign, scene, losses)
         return f"the bench's limits and the instruments allow {campaign.name}"
 
     def baseline() -> str:
+        nonlocal clean
         clean, _ = Baseline.capture(bench, campaign.seed, campaign.references.before, None)
         spread = statistics.stdev(clean.qf)
         return f"clean Qf {statistics.fmean(clean.qf):.3f}, spread {spread:.3f}; gain mode {bench.gain_mode()}"
+
+    def control() -> str:
+        if not (chosen := choose_control(plan)):
+            raise BenchError(f"{NOT_ALLOWED}, so no control can show that interference arrives")
+        if (qf := chosen.capture(bench, clean, campaign.seed, 0)) >= clean.lowest_clean_qf(campaign.references):
+            raise BenchError(chosen.unanswered(qf))
+        return f"{chosen.stimulus.setting} lowers Qf to {qf:.3f}"
 
     for role in bench.rig.file.instruments.by_role:
         run(f"{role} identity", partial(inspection.identity, role))
@@ -75,6 +88,7 @@ def check_bench(store: Store, bench: Bench, campaign: Campaign, scene: str, loss
     run("limits", set_up, "origin")
     run("reference lock", inspection.reference_lock, "limits")
     run("clean baseline", baseline, "reference lock")
+    run("positive control", control, "clean baseline")
     run("pulse trigger", inspection.pulse_trigger if campaign.synchronise else lambda: None, "reference lock")
     return run.report()
 

@@ -15,7 +15,7 @@ from labctl.campaigns.planners.options import AdaptiveOptions, ThresholdOptions
 from labctl.campaigns.sweeps import MAX_REPEATS, Ladder, Sweep
 from labctl.domain.choices import Scale
 from labctl.domain.documents import Document, Name
-from labctl.domain.interference import Interference
+from labctl.domain.interference import MAX_ISR_DB, Interference
 from labctl.domain.quantities import FREQUENCY, RATIO, TIME, Dbm, Decibels, Seconds
 from labctl.domain.values import MAX_POINTS, count
 from labctl.sar.profile import RadarProfile
@@ -40,6 +40,7 @@ class ReferencePolicy(Document):
     every: int = Field(50, ge=1)
     drift_qf: float = Field(0.03, gt=0, le=1)
     drift_db: Decibels = Field(0.5, gt=0, le=100)
+    control_isr_db: Decibels | None = Field(None, ge=-MAX_ISR_DB, le=MAX_ISR_DB)  # by default, from the radar's profile
 
 
 def _check_searches(options: ThresholdOptions, ladders: dict[Interference, Ladder]) -> None:

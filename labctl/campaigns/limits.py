@@ -5,17 +5,19 @@ from itertools import pairwise
 
 from pydantic import Field
 
+from labctl.campaigns.allowances import Allowances
 from labctl.campaigns.sweeps import SignalName, Sweep
-from labctl.domain.documents import Document, Name
+from labctl.domain.documents import Name
 from labctl.domain.interference import MAX_ISR_DB
 from labctl.domain.quantities import Decibels, RadarHertz, format_hz
 from labctl.domain.requests import PointFilter
 from labctl.sar.signals import SIGNALS
 
 _HIGHEST_HZ = 1e12
+_BOUNDS = ("signal", "min_frequency_hz", "max_frequency_hz", "max_isr_db")
 
 
-class Limit(Document):
+class Limit(Allowances):
     """The least Qf that the radar must keep, at every point within these bounds."""
 
     name: Name | None = Field(None, coerce_numbers_to_str=True)
@@ -27,7 +29,7 @@ class Limit(Document):
 
     @property
     def points(self) -> PointFilter:
-        return PointFilter(**{name: value for name, value in vars(self).items() if name not in ("name", "min_qf")})
+        return PointFilter(**{name: value for name, value in vars(self).items() if name in _BOUNDS})
 
     @property
     def of_signal(self) -> PointFilter:

@@ -29,7 +29,7 @@ class Commands(Protocol):
 
 def manual(store: Store, bench: Bench, run_id: int, plan: Plan, commands: Commands, timeout_s: float) -> str:
     """Returns how it ended. A reference follows each capture, so that the end needs neither RF nor the database."""
-    measurement, taken = Measurement(store, bench, run_id, plan), Counter[Interference]()
+    measurement, taken = Measurement(store, bench, run_id, plan, controlled=False), Counter[Interference]()
     read_back_dbm = bench.hold(stimulus := next(plan.stimuli()))
 
     def state(point: int | None = None) -> ManualState:
@@ -51,7 +51,7 @@ def manual(store: Store, bench: Bench, run_id: int, plan: Plan, commands: Comman
             store.runs.set_total(run_id, (index := taken.total()) + 1)
             measurement.take(plan.point(index, changed, taken[changed.setting]), note=command.note)
             taken[changed.setting] += 1
-            measurement.references.check(Stage.AFTER, taken.total())
+            measurement.evidence.check(Stage.AFTER, taken.total())
         if command.end:
             bench.rig.release()
         elif command.capture or changed is not stimulus or not bench.is_holding():

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from labctl.bench.bench import Bench, Shot
 from labctl.campaigns.assessment import Assessor
+from labctl.campaigns.evidence import Evidence
 from labctl.campaigns.plan import Plan, PlannedPoint
 from labctl.campaigns.references import RunReferences
 from labctl.domain.errors import BenchError, InputError
@@ -22,10 +25,11 @@ class Captured:
 
 
 class Measurement:
-    def __init__(self, store: Store, bench: Bench, run_id: int, plan: Plan) -> None:
+    def __init__(self, store: Store, bench: Bench, run_id: int, plan: Plan, *, controlled: bool = True) -> None:
         """Starts with the references, which is when RF first goes on."""
         self._store, self._bench, self._run_id, self._campaign = store, bench, run_id, plan.campaign
         self.references = RunReferences(store, bench, run_id, plan.campaign)
+        self.evidence = Evidence(store, bench, run_id, plan, self.references, controlled=controlled)
         self._assessor = Assessor(store, run_id, self.references.baseline.scorer)
 
     def take(self, point: PlannedPoint, *, again: bool = False, note: str = "", ahead: Captured | None = None) -> float:
@@ -42,23 +46,31 @@ class Measurement:
             self._store.points.commit(self._run_id, _noted(row, str(error)), None, again=again)
             raise
         self._store.points.commit(self._run_id, row, score, again=again)
+        self.evidence.note(score.value)
         return score.value
 
     def spot_check(self, plan: Plan) -> None:
-        """No reference saw the bench as it was just before a break, so two of the last points are tried again."""
-        if (reference_id := self.references.before_break) is None:
+        """Nothing saw the bench as it was just before a break, so some of the unconfirmed points are tried again.
+
+        They are the weakest, which would show a harmed radar the most, and all from the last that shows harm, since a
+        cable may have been off for any of those.
+        """
+        indices = np.array(sorted(self._store.points.unconfirmed(self._run_id)), int)
+        tail = sorted(
+            self._store.points.chosen(self._run_id, indices, DEFAULT_PROFILE.name), key=lambda p: p.captured_at
+        )
+        if not (scored := [point for point in tail if point.outcome == Outcome.SCORED]):
             return
-        tail = self._store.points.following(self._run_id, reference_id, DEFAULT_PROFILE.name)
-        if not (scored := [point for point in reversed(tail) if point.outcome == Outcome.SCORED]):
-            return
-        weakest = min(scored, key=lambda point: point.setting["isr_db"])  # which would show harm the most
-        for stored in (point for point in reversed(scored) if point in (weakest, scored[0])):
+        weakest = min(reversed(scored), key=lambda point: point.setting["isr_db"])
+        last_harmed = max((k for k, point in enumerate(scored) if self.evidence.shows_harm(point.qf or 0)), default=0)
+        for stored in (point for k, point in enumerate(scored) if point is weakest or k >= last_harmed):
             point = plan.repeat_of(stored)
             image = self._bench.capture_point(point.stimulus, point.tag).image
+            self.evidence.note(self.references.baseline.qf_of(image))
             if not self.references.baseline.repeats(image, stored.qf or 0, self._campaign.references):
-                self.references.void(reference_id, f"point {point.index} scored otherwise after the resume")
+                self.references.void_unconfirmed(f"point {point.index} scored otherwise after the resume")
                 break
-        self.references.check(Stage.RECOVERY, point.index)
+        self.evidence.check(Stage.RECOVERY, point.index)
 
     def _confirm_no_image(self, point: PlannedPoint) -> Shot:
         """It is the interference's doing only if it happens twice, and the radar images cleanly after each time."""

@@ -1,6 +1,6 @@
 """A campaign on a bench, as the list of its points. Planning touches no instrument."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,8 +9,10 @@ from labctl.bench.level_plan import EchoSignal, LevelPlan, Reaches
 from labctl.bench.losses import Losses
 from labctl.bench.stimulus import Stimulus
 from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.sweeps import tone_of
 from labctl.domain.errors import InputError
 from labctl.domain.interference import Interference, capture_tag
+from labctl.domain.records import Timing
 from labctl.sar.geometry import Capture
 from labctl.sar.signals import SIGNALS
 from labctl.sar.signals.waveform import Waveform, WaveformRequest
@@ -47,6 +49,8 @@ class Plan:
             min(min(sweep.isr_db) for sweep in sweeps),
             max(max(sweep.isr_db) + _LIKELY_CREST_DB * SIGNALS[sweep.signal].has_bandwidth for sweep in sweeps),
         )
+        self.timings: list[Timing] = []
+        self._delays_periods: dict[Interference, float] = {}  # by tone
         self._waveform = lru_cache(maxsize=4)(self._make_waveform)
 
     def stimuli(self) -> Iterator[Stimulus]:
@@ -71,10 +75,19 @@ class Plan:
     def repeat_of(self, stored: StoredPoint) -> PlannedPoint:
         return self.point(stored.index, self.stimulus(stored.interference), stored.setting["repeat"])
 
-    def stimulus(self, setting: Interference) -> Stimulus:
+    def set_timings(self, timings: Iterable[Timing]) -> None:
+        self.timings = list(timings)
+        self._delays_periods = {tone_of(Interference(**t.setting)): t.delay_periods for t in self.timings}
+
+    def stimulus(self, setting: Interference, delay_periods: float | None = None) -> Stimulus:
+        """A triggered waveform starts that long after its signal's own rule; by default, as was found to be worst."""
         request, waveform = self._waveform(setting.signal, setting.bandwidth_hz, setting.period_s)
         start = SIGNALS[setting.signal].start_s if self.campaign.synchronise else None
         start_s = start(request, setting.frequency_hz - self.campaign.radar.carrier_hz) if start else None
+        if start_s is not None:
+            if delay_periods is None:
+                delay_periods = self._delays_periods.get(tone_of(setting), 0.0)
+            start_s = (start_s + delay_periods * setting.period_s) % setting.period_s
         levels = self.levels.levels(setting, waveform.crest_db if waveform else 0.0)
         stimulus = Stimulus(setting, levels, waveform, start_s, self.campaign.dwell_s)
         if self._reaches:

@@ -25,14 +25,13 @@ class RunReferences:
         self.voided: set[int] = set()  # the indices of points that have lost their scores
         # Each point has a reference of its own, so one that passes late shows only that the radar is slow to recover.
         self.one_by_one = False
-        self.before_break: int | None = None  # the last good reference before this run was resumed
         passed = [reference for reference in store.references.of_run(run_id) if reference.passed]
         first = store.artefacts.array(passed[0].artefact) if passed else None
         self._clean_qf = {r.tag: r.qf for r in passed if r.qf is not None and r.stage in _PLANNED}
         before = [(r.qf, r.gain_db) for r in passed if r.stage == Stage.BEFORE and r.qf is not None]
         if first is not None and before:
             self.baseline = Baseline(Scorer(first), *map(list, zip(*before, strict=True)))
-            self.last_id = self.before_break = max(r.id for r in passed if r.stage != Stage.RESUME)
+            self.last_id = max(r.id for r in passed if r.stage != Stage.RESUME)
             self.check(Stage.RESUME, store.runs.get(run_id).points_done)
         else:
             self.baseline, captures = Baseline.capture(bench, campaign.seed, campaign.references.before, first)
@@ -63,6 +62,9 @@ class RunReferences:
     def void(self, reference_id: int, reason: str) -> None:
         self.voided |= set(self._store.points.void_after(self._run_id, reference_id, reason))
 
+    def void_unconfirmed(self, reason: str) -> None:
+        self.void(0, reason)
+
     def _compare_with_last_run(self) -> None:
         earlier = [run_id for run_id in self._store.runs.like(self._run_id) if run_id < self._run_id]
         if earlier and (found := self._store.references.of_run(earlier[-1], limit=1)):
@@ -80,4 +82,14 @@ class RunReferences:
 
     def _row(self, stage: Stage, points_before: int, clean: CleanCapture, *, passed: bool) -> NewReference:
         artefact = "" if clean.image is None else self._store.artefacts.put_array(clean.image)
-        return NewReference(clean.tag, stage, points_before, artefact, clean.qf, clean.gain_db, passed)
+        return NewReference(
+            clean.tag,
+            stage,
+            points_before,
+            artefact,
+            clean.qf,
+            clean.gain_db,
+            passed,
+            clean.peak_loss_db,
+            clean.shift_px,
+        )

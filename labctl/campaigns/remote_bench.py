@@ -21,6 +21,7 @@ from labctl.campaigns.plan import Plan
 from labctl.cluster.worker import own_folder
 from labctl.domain.errors import BenchError, BenchSignalError, InputError
 from labctl.domain.interference import Interference, capture_tag
+from labctl.domain.records import Timing
 from labctl.sar.geometry import Capture
 from labctl.scoring.quality import Scorer
 from labctl.store.cache import ArrayCache
@@ -30,6 +31,7 @@ from labctl.store.cache import ArrayCache
 class Brief:
     campaign: Campaign
     losses: Losses
+    timings: list[Timing]
     scene_artefact: str
     scene: NDArray[Any]
     reference: NDArray[Any]  # the run's first
@@ -64,6 +66,7 @@ class RemoteBench:
         file = BenchFile.model_validate(tomllib.loads(simulator.read_bench_file()))
         self._bench = bench = Bench(self._running.enter_context(contextlib.closing(Rig(file))))
         self._plan = Plan(brief.campaign, file, brief.losses, echo.crest_db, bench.reaches())
+        self._plan.set_timings(brief.timings)
         bench.set_scene(capture, name, echo, self._plan.levels.echo_source_dbm)
         self._scorer, self._ready = Scorer(brief.reference), True
 

@@ -13,6 +13,7 @@ from labctl.campaigns.planners.threshold import find_thresholds
 from labctl.campaigns.spreading import captured_ahead
 from labctl.campaigns.sweeps import tone_of
 from labctl.campaigns.thresholds import check_clear_of_clean
+from labctl.campaigns.timing import find_timings
 from labctl.cluster import Map
 from labctl.domain.errors import BenchError, BenchSignalError
 from labctl.domain.interference import Interference
@@ -30,7 +31,7 @@ def sweep(store: Store, bench: Bench, run_id: int, plan: Plan, spread: Map | Non
     run = _Sweep(store, bench, run_id, plan, spread)
     run.retake(sorted(k for k, outcome in store.points.outcomes(run_id).items() if outcome == Outcome.BENCH_FAULT))
     remark = run.follow_planner()
-    run.references.check(Stage.AFTER, store.runs.get(run_id).points_total)
+    run.evidence.check(Stage.AFTER, store.runs.get(run_id).points_total)
     if run.references.voided:
         store.runs.warn(
             run_id, "a reference passed only when it was repeated, so the points before it were taken again"
@@ -49,9 +50,21 @@ class _Sweep:
         self._store, self._rig, self._run_id, self._plan, self._campaign = store, bench.rig, run_id, plan, plan.campaign
         self._measurement, self._spread = Measurement(store, bench, run_id, plan), spread
         self.references = self._measurement.references
+        self.evidence = self._measurement.evidence
         self.faults, self.last_fault, self._in_a_row = 0, "", 0
+        self.evidence.begin()
+        plan.set_timings(timings := store.runs.detail(run_id).timings)
         self._measurement.spot_check(plan)
+        if not timings:
+            self._find_timings(bench)
         self.references.voided.clear()  # those are among the bench faults
+
+    def _find_timings(self, bench: Bench) -> None:
+        """They are kept only once the bench has proved sound, since every later point rests on them."""
+        if timings := list(find_timings(bench, self._plan, self.references.baseline)):
+            self.evidence.check(Stage.RECOVERY, self._store.runs.get(self._run_id).points_done)
+            self._store.runs.set_timings(self._run_id, timings)
+            self._plan.set_timings(timings)
 
     def follow_planner(self) -> str:
         """Returns a remark on how it ended."""
@@ -132,7 +145,7 @@ class _Sweep:
         """Its Qf, or None after a bench fault."""
         references, qf = self.references, None
         if point.index and point.index % self._campaign.references.every == 0 and not references.one_by_one:
-            references.check(Stage.DURING, point.index)
+            self.evidence.check(Stage.DURING, point.index)
         try:
             qf, self._in_a_row = self._measurement.take(point, again=again, ahead=ahead), 0
         except BenchSignalError as error:
@@ -142,6 +155,6 @@ class _Sweep:
                 raise BenchError(
                     f"{self._in_a_row} points in a row met a bench fault, the last being {self.last_fault}"
                 ) from None
-        if references.one_by_one and not references.check(Stage.RECOVERY, point.index + 1):
+        if references.one_by_one and not self.evidence.check(Stage.RECOVERY, point.index + 1):
             self._store.points.annotate(self._run_id, point.index, "the radar was slow to recover from it")
         return qf

@@ -30,7 +30,7 @@ def captured_ahead(
     """One for each of `plan.points(wanted)`, in a run that has its references."""
     scene, [first] = store.runs.detail(run_id).inputs["scene"], store.references.of_run(run_id, limit=1)
     reference = store.artefacts.array(first.artefact)
-    bench = RemoteBench(Brief(plan.campaign, plan.losses, scene, store.artefacts.array(scene), reference))
+    bench = RemoteBench(Brief(plan.campaign, plan.losses, plan.timings, scene, store.artefacts.array(scene), reference))
     size = max(1, min(_TASK_POINTS, _TASK_PIXELS // reference.size))
     points = (
         (setting, capture_tag(plan.campaign.seed, setting, repeat))

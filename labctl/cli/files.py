@@ -25,6 +25,7 @@ def score(
     compared = score_files(reference, image, scale, register)
     qf, (rows, columns) = DEFAULT_PROFILE.qf(metrics := compared.metrics), compared.shift or (None, None)
     text = f"Qf {qf:.4f}  PCC {metrics.pcc:.4f}  SSIM {metrics.ssim:.4f}  PSNR {metrics.psnr_db:.2f} dB"
+    text += f"  Peak loss {compared.peak_loss_db:z.2f} dB"
     text += f"\nA shift of {rows} rows and {columns} columns was undone." if rows or columns else ""
     text += "\nThe image looks autoscaled, so Qf is not that of a fixed gain." if compared.autoscaled else ""
     show(as_json, vars(metrics) | {"qf": qf, "scoring_profile": DEFAULT_PROFILE.name} | compared.observed, text)

@@ -84,6 +84,8 @@ def _describe_estimate(e: Estimate) -> str:
     if e.input_peak_dbm is not None:
         rows += [("Radar's input", f"peaks at {e.input_peak_dbm:.1f} dBm; the limit is {e.input_limit_dbm:g} dBm")]
         rows += [("Relay moves", str(e.relay_moves))]
+    if e.controls or e.timing_captures:
+        rows += [("Other captures", f"at most {e.controls} controls, and {e.timing_captures} to find the worst timing")]
     rows += [("Warning", warning) for warning in e.warnings]
     return out.columns(("Points", f"{e.points:,}" + f", and {e.references:,} references" * bool(e.references)), rows)
 
@@ -148,6 +150,8 @@ def _describe_judgement(judgement: Judgement) -> str:
 
 def describe_run(run: Run) -> str:
     text = f"Run {run.id} {'is ' * run.status.active}{run.status}: {run.points_done} of {run.points_total} points."
+    if run.points_unconfirmed and not run.status.active:
+        text += f" {run.points_unconfirmed} of them are unconfirmed, and neither train nor pass."
     if run.clean_qf is not None:
         text += f" Clean Qf {run.clean_qf:.3f}, spread {run.clean_qf_spread:.3f}."
     begun = run.points_done or run.clean_qf is not None or run.status == Status.PAUSED

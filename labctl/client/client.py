@@ -18,6 +18,7 @@ from labctl.domain.choices import IMAGE_SUFFIXES, BenchChoice, ExportFormat, out
 from labctl.domain.errors import ConflictError, InputError
 from labctl.domain.rcs_records import RcsPoint
 from labctl.domain.records import (
+    ControlCapture,
     Estimate,
     Event,
     Judgement,
@@ -178,6 +179,9 @@ class Client(ModelCalls):
 
     def references(self, run_id: int) -> list[ReferenceCapture]:
         return [ReferenceCapture(**fields) for fields in self._http.get(f"/runs/{run_id}/references")]
+
+    def controls(self, run_id: int) -> list[ControlCapture]:
+        return [ControlCapture(**fields) for fields in self._http.get(f"/runs/{run_id}/controls")]
 
     def points(self, run_id: int, first: int = 0, **wanted: Any) -> list[SarPoint]:
         """`wanted` are the fields of `PointFilter`."""

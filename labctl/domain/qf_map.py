@@ -23,12 +23,13 @@ class Cells(Record):
     point: list[int] = []  # noqa: RUF012  # the index of the setting's last point
     outcome: list[Outcome] = []  # noqa: RUF012
     baseline_point: list[int] = []  # noqa: RUF012
+    unconfirmed: list[int] = []  # noqa: RUF012  # unlike the others, only the places of the cells whose point is so
 
 
 class QfMap(Record):
     waveforms: list[str]
     settings: int  # this and the next two are over all waveforms
-    worst: float | None  # the lowest Qf, or the largest change
+    worst: float | None  # the lowest Qf of any one point; or the largest loss, and with none the largest gain
     mean: float | None
     waveform: str | None = None
     frequencies_hz: list[float] = []  # noqa: RUF012  # at which each column starts

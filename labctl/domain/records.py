@@ -25,6 +25,7 @@ class Run(Record):
     scoring_profile: str
     origin: Origin | None  # known once the instruments have been identified
     points_done: int  # those with a score
+    points_unconfirmed: int  # those of them that no later reference and control have borne out
     points_total: int
     message: str
     warnings: list[str]
@@ -43,12 +44,23 @@ class Run(Record):
     ended_at: datetime | None
 
 
+class Timing(Record):
+    """The worst timing that was found for a triggered waveform, which its points at this frequency then had."""
+
+    setting: dict[str, Any]  # at which it was sought
+    delay_periods: float  # after the start that the signal's own rule gives
+    tries: int
+    lowest_qf: float
+    highest_qf: float
+
+
 class RunDetail(Run):
     campaign: dict[str, Any]  # with every default filled in
     inputs: dict[str, str]  # artefacts
     context: str | None  # equal for runs whose scores can be pooled
     provenance: dict[str, Any] | None
     outcomes: dict[Outcome, int]
+    timings: list[Timing]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -64,7 +76,19 @@ class ReferenceCapture(Record):
     passed: bool
     qf: float | None  # this and the gain are against the run's first reference; None for that one, or with no image
     gain_db: float | None
+    peak_loss_db: float | None  # likewise
+    shift_px: int | None  # the larger of its shifts in rows and in columns
     artefact: str  # empty with no image
+    captured_at: datetime
+
+
+class ControlCapture(Record):
+    """A capture with known interference in the radar's band, which shows that interference arrives."""
+
+    interference: str
+    points_before: int
+    qf: float
+    harmed: bool
     captured_at: datetime
 
 
@@ -99,6 +123,9 @@ class SarPoint(Record):
     attenuation_db: int | None = None
     captured_at: datetime | None = None
     note: str = ""
+    confirmed: bool | None = None  # whether a later reference and control bear its score out
+    peak_loss_db: float | None = None
+    start_s: float | None = None  # of a triggered waveform, after the radar's first pulse
 
 
 class Training(Record):
@@ -152,6 +179,8 @@ class Estimate(Record):
 
     points: int
     references: int = 0
+    controls: int = 0  # at most
+    timing_captures: int = 0  # at most
     duration_s: float
     duration_basis: str
     disk_bytes: int

@@ -8,10 +8,12 @@ import statistics
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.limits import input_limit_dbm
 from labctl.campaigns.campaign_file import Campaign
+from labctl.campaigns.control import NOT_ALLOWED, choose_control
 from labctl.campaigns.echoes import echo_of
 from labctl.campaigns.plan import Plan
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import losses_of
+from labctl.campaigns.timing import most_timing_captures
 from labctl.domain.errors import naming
 from labctl.domain.records import Estimate
 from labctl.domain.requests import RunRequest
@@ -39,28 +41,35 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
     _, echo = echo_of(store, capture := Capture.of(campaign.radar), inputs["scene"])
     input_peak_dbm, source_peak_dbm, moves, sections, switched = -math.inf, -math.inf, 0, None, set[str]()
     with naming(request.source):
-        for levels in (stimulus.levels for stimulus in Plan(campaign, bench, losses, echo.crest_db).stimuli()):
+        control = choose_control(plan := Plan(campaign, bench, losses, echo.crest_db))
+        for levels in (
+            stimulus.levels for stimulus in itertools.chain([control.stimulus] if control else [], plan.stimuli())
+        ):
             input_peak_dbm = max(input_peak_dbm, levels.input_peak_dbm)
             source_peak_dbm = max(source_peak_dbm, levels.source_peak_dbm)
             moved = frozenset[str]() if sections is None else levels.sections ^ sections
             moves, sections = moves + len(moved), levels.sections
             switched |= moved
     points, radar = campaign.points, campaign.radar
-    references = campaign.references.before + (points - 1) // campaign.references.every + 1
-    captures = points + references
-    disk_bytes = captures * (4 * radar.image_rows * radar.image_columns + _RECORD_BYTES)
+    timing_captures = most_timing_captures(plan)
+    later_references = (points - 1) // campaign.references.every + 1 + bool(timing_captures)
+    references, controls = campaign.references.before + later_references, later_references + 1 if control else 0
+    captures = points + references + controls + timing_captures
+    disk_bytes = (points + references) * 4 * radar.image_rows * radar.image_columns + captures * _RECORD_BYTES
     disk_bytes += campaign.keep_raw * points * 8 * math.prod(capture.shape)
     capture_s, basis = _past_pace(store, address, campaign) or (
         capture.shape[0] / radar.prf_hz + 2 * bench.settling_s,
         "the radar's aperture and the bench's settling, since this radar has no earlier run here",
     )
-    warnings = [losses.expiry(), _NO_ROOM if disk_bytes > free_bytes else None]
+    warnings = [losses.expiry(), _NO_ROOM if disk_bytes > free_bytes else None, None if control else NOT_ALLOWED]
     if campaign.planner != "grid":
         moves = (points - 1) * len(switched)  # the order is not known, so each that moves at all may move each time
         warnings.append(_CAVEATS[campaign.planner].format(campaign.most_points))
     return Estimate(
         points=points,
         references=references,
+        controls=controls,
+        timing_captures=timing_captures,
         duration_s=captures * capture_s + points * campaign.dwell_s,
         duration_basis=basis,
         disk_bytes=disk_bytes,

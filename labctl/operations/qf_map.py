@@ -19,6 +19,7 @@ from labctl.store.store import Store
 
 _MOST_CELLS, _MOST_ROWS, _NEAR_COLUMNS = 6000, 60, 40
 _TONE = (*Shape._fields, "frequency_hz", "overlap_hz")
+_SLIGHT_LOSS = 0.01  # which noise alone gives
 _TELLING_QF = 0.4  # damage that is plain to see
 
 _Values = NDArray[np.float64]
@@ -49,10 +50,13 @@ def qf_map(store: Store, run_id: int, request: MapRequest) -> QfMap:
     titles, settings = _settings(columns, baseline)
     planned = _planned(run.campaign) if baseline is None else {}
     scored = ~np.isnan(settings.value)
+    worst = None
+    if scored.any():
+        worst = np.nanmin(columns["qf"]) if baseline is None else settings.value[settings.harm.argmax()]
     whole = QfMap(
         waveforms=list(dict.fromkeys([*planned, *(titles[k] for k in np.flatnonzero(np.bincount(settings.waveform)))])),
         settings=len(settings.value),
-        worst=settings.value[np.where(scored, settings.harm, -np.inf).argmax()] if scored.any() else None,
+        worst=worst,
         mean=settings.value[scored].mean() if scored.any() else None,
     )
     if not whole.waveforms:
@@ -86,6 +90,7 @@ def qf_map(store: Store, run_id: int, request: MapRequest) -> QfMap:
         value=np.where(np.isnan(settings.value), np.array(None), settings.value).tolist(),
         point=columns["index"][settings.row].tolist(),
         outcome=columns["outcome"][settings.row].tolist(),
+        unconfirmed=np.flatnonzero(np.isin(columns["index"][settings.row], store.points.unconfirmed(run_id))).tolist(),
         baseline_point=[] if baseline is None else baseline["index"][settings.baseline_row].tolist(),
     )
     axes = {"waveform": title, "frequencies_hz": frequencies_hz.tolist(), "isrs_db": isrs_db.tolist(), "merged": merged}
@@ -112,7 +117,9 @@ def _settings(columns: Columns, baseline: Columns | None) -> tuple[list[str], _S
         return titles, _Settings(*described, qf, np.where(np.isnan(qf), np.inf, -qf), row, row)[row >= 0]
     before, baseline_row = _means(setting[len(columns) :], baseline["qf"], count)
     change = qf - before
-    return titles, _Settings(*described, change, np.abs(change), row, baseline_row)[~np.isnan(change)]
+    # A change of Qf is at most 1, so any real loss then outranks any gain.
+    harm = np.abs(change) + (change < -_SLIGHT_LOSS)
+    return titles, _Settings(*described, change, harm, row, baseline_row)[~np.isnan(change)]
 
 
 def _means(setting: Numbers, qf: _Values, count: int) -> tuple[_Values, Numbers]:

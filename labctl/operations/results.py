@@ -54,6 +54,7 @@ def sar_point(
         captured_at=None if point.outcome == Outcome.NOT_TESTED else point.captured_at,
         origin=run.origin,
         note=point.note,
+        confirmed=point.confirmed if point.score else None,
     )
 
 

@@ -41,7 +41,7 @@ class Sample:
         paper = paper_profile(store, [run.id for run in runs]) if profile == PAPER else None
         if profile == PAPER and not paper:
             raise InputError("profile: there is no image to take the paper's bounds from")
-        scored = [(run, _scored(store.points.columns(run.id, None if paper else profile))) for run in runs]
+        scored = [(run, _scored(store.points.confirmed_columns(run.id, None if paper else profile))) for run in runs]
         points, radar = (
             joined([some for _, some in (scored if whole else _current(scored))]),
             RadarBand.of(radar_of(runs[0])),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from labctl.scoring.autoscaling import is_autoscaled
 from labctl.scoring.grey import GreyScale
 from labctl.scoring.metrics import Metrics, check_comparable, compare
+from labctl.scoring.peaks import Peaks
 from labctl.scoring.registration import Registration, Shift, overlap
 
 
@@ -45,11 +46,13 @@ class Comparison:
     metrics: Metrics
     shift: Shift | None  # None where the match was not clear, so that the image was scored as it came
     autoscaled: bool
+    peak_loss_db: float
 
     @property
     def observed(self) -> dict[str, object]:
         rows, columns = self.shift or (None, None)
-        return {"shift_rows": rows, "shift_columns": columns, "autoscaled": self.autoscaled}
+        shift = {"shift_rows": rows, "shift_columns": columns}
+        return shift | {"autoscaled": self.autoscaled, "peak_loss_db": self.peak_loss_db}
 
 
 class Scorer:
@@ -58,10 +61,12 @@ class Scorer:
     def __init__(self, reference: NDArray[Any], *, register: bool = True) -> None:
         self.reference, self.grey = reference, GreyScale.of(reference)
         self._grey_reference = self.grey(reference)
+        self._peaks = Peaks(reference)
         self._registration = Registration(reference) if register else None
 
     def __call__(self, image: NDArray[Any]) -> Comparison:
         check_comparable(self.reference, image)
         shift = self._registration(image) if self._registration else None
         metrics = compare(*overlap(self._grey_reference, self.grey(image), shift or (0, 0)))
-        return Comparison(metrics, shift, is_autoscaled(*overlap(self.reference, image, shift or (0, 0))))
+        autoscaled = is_autoscaled(*overlap(self.reference, image, shift or (0, 0)))
+        return Comparison(metrics, shift, autoscaled, self._peaks.loss_db(image, shift or (0, 0)))

@@ -26,15 +26,16 @@ def _layout(numbers: str, texts: str, flags: str) -> np.dtype[np.void]:
 
 _LAYOUTS = {
     "sar": _layout(
-        "qf frequency_hz bandwidth_hz period_s delta_f_hz overlap_hz isr_db repeat",
+        "qf frequency_hz bandwidth_hz period_s delta_f_hz overlap_hz isr_db repeat peak_loss_db shift_px",
         "signal outcome",
-        "autoscaled shifted",
+        "autoscaled",
     ),
     "rcs": _layout("mean_db start_hz stop_hz theta_deg phi_deg", "along polarization artefact", "calibrated fitted"),
 }
 _OBSERVED: dict[str, Callable[[dict[str, Any]], object]] = {
-    "autoscaled": lambda seen: seen.get("autoscaled"),
-    "shifted": lambda seen: seen.get("shift_rows") or seen.get("shift_columns"),
+    "autoscaled": lambda seen: bool(seen.get("autoscaled")),
+    "peak_loss_db": lambda seen: seen.get("peak_loss_db"),
+    "shift_px": lambda seen: max(abs(seen.get("shift_rows") or 0), abs(seen.get("shift_columns") or 0)),
     "fitted": lambda seen: "problem" not in seen,
 }
 Columns = NDArray[np.void]
@@ -49,7 +50,7 @@ def read_columns(engine: Engine, cache: ArrayCache, run_id: int, profile: str | 
         about = select(runs.c.created_at, runs.c.revision, runs.c.scoring_profile, runs.c.status, runs.c.kind)
         run = connection.execute(about.where(runs.c.id == run_id)).one()
         profile, layout = profile or run.scoring_profile, _LAYOUTS[run.kind]
-        key = f"points-{cache_key(str(run_id), run.created_at.isoformat(), str(run.revision), profile)}"
+        key = f"points-{cache_key(str(run_id), run.created_at.isoformat(), str(run.revision), profile, str(layout))}"
         cached = cache.find(key, layout)
         # The last cached point is read again, in case the database has been put back to an earlier copy.
         fresh = _read(connection, run_id, profile, layout, len(cached) - 1)
@@ -128,7 +129,7 @@ def _array(layout: np.dtype[np.void], rows: Sequence[Sequence[Any]]) -> Columns:
     settings, observed = (from_json(f"[{','.join(texts)}]") for texts in (settings, observed))
     for name in names:
         if name in _OBSERVED:
-            page[name] = [bool(_OBSERVED[name](seen)) for seen in observed]
+            page[name] = [_OBSERVED[name](seen) for seen in observed]
         else:
             page[name] = own.get(name) or [setting.get(name) for setting in settings]
     return page

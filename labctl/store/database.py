@@ -13,7 +13,7 @@ from labctl.domain.errors import LabctlError
 from labctl.home import file_lock
 
 # Knowing the latest revision spares importing Alembic on every start. A test keeps it true.
-HEAD = "0006"
+HEAD = "0007"
 _TURN = int.from_bytes(b"labctl")
 
 

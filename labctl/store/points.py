@@ -15,7 +15,7 @@ from labctl.domain.requests import PointFilter
 from labctl.domain.states import Outcome
 from labctl.store.cache import ArrayCache
 from labctl.store.columns import Columns, read_columns, within
-from labctl.store.tables import NOTED, now, points, runs, scores
+from labctl.store.tables import NOTED, UNCONFIRMED, now, points, runs, scores
 
 _PAGE = 2000
 _ALL = PointFilter()
@@ -23,6 +23,7 @@ _INDEX = points.c["index"]
 _ADD_POINT, _ADD_SCORE = insert(points), insert(scores)
 _COUNT = update(runs).where(runs.c.id == bindparam("run"))
 _COUNT = _COUNT.values(points_done=runs.c.points_done + bindparam("more"), crashes=0)
+_COUNT = _COUNT.values(points_unconfirmed=runs.c.points_unconfirmed + bindparam("doubted"))
 _REVISE = update(runs).where(runs.c.id == bindparam("run")).values(revision=runs.c.revision + 1)
 
 
@@ -57,6 +58,7 @@ class StoredPoint:
     artefact: str | None
     captured_at: datetime
     note: str
+    confirmed: bool
     score: Score | None
 
     @property
@@ -88,7 +90,7 @@ class Points:
             ids = dict(connection.execute(select(_INDEX, points.c.id).where(points.c.run_id == run_id)).all())
             if rows := [vars(score) | {"point_id": ids[point.index]} for point, score in scored if score]:
                 connection.execute(_ADD_SCORE, rows)
-            connection.execute(_COUNT, {"run": run_id, "more": len(rows)})
+            connection.execute(_COUNT, {"run": run_id, "more": len(rows), "doubted": 0})
 
     def add_scores(self, run_id: int, by_point_id: dict[int, Score]) -> None:
         if by_point_id:
@@ -104,22 +106,34 @@ class Points:
         with self._engine.connect() as connection:
             return sorted(connection.scalars(wanted))
 
+    def confirm(self, run_id: int) -> None:
+        """From now on all of the run's points so far count."""
+        with self._engine.begin() as connection:
+            connection.execute(update(points).where(points.c.run_id == run_id, UNCONFIRMED).values(confirmed=True))
+            connection.execute(update(runs).where(runs.c.id == run_id).values(points_unconfirmed=0))
+
+    def unconfirmed(self, run_id: int) -> list[int]:
+        """The indices of those that have a score and no evidence for it yet."""
+        with self._engine.connect() as connection:
+            return list(connection.scalars(select(_INDEX).where(points.c.run_id == run_id, UNCONFIRMED)))
+
+    def confirmed_columns(self, run_id: int, profile: str | None = None) -> Columns:
+        columns = self.columns(run_id, profile)  # first, so that a point which is added meanwhile is not among them
+        doubted = self.unconfirmed(run_id)
+        return columns[~np.isin(columns["index"], doubted)] if doubted else columns
+
     def void_after(self, run_id: int, reference_id: int, note: str) -> list[int]:
-        """Turn the points that followed this reference into bench faults, and list them. Their images are kept."""
-        with_qf = points.c.outcome.in_([Outcome.SCORED, Outcome.NO_IMAGE])
-        doubted = points.c.run_id == run_id, points.c.reference_id >= reference_id, with_qf
+        """Turns the unconfirmed points since this reference into bench faults, and lists them. Images are kept."""
+        doubted = points.c.run_id == run_id, points.c.reference_id >= reference_id, UNCONFIRMED
         with self._engine.begin() as connection:
             connection.execute(delete(scores).where(scores.c.point_id.in_(select(points.c.id).where(*doubted))))
-            voided = update(points).where(*doubted).values(outcome=Outcome.BENCH_FAULT, note=_noted(note))
+            voided = (
+                update(points).where(*doubted).values(outcome=Outcome.BENCH_FAULT, note=_noted(note), confirmed=True)
+            )
             indices = list(connection.scalars(voided.returning(_INDEX)))
-            connection.execute(_COUNT, {"run": run_id, "more": -len(indices)})
+            connection.execute(_COUNT, {"run": run_id, "more": -len(indices), "doubted": -len(indices)})
             connection.execute(_REVISE, {"run": run_id})
         return indices
-
-    def following(self, run_id: int, reference_id: int, profile: str) -> list[StoredPoint]:
-        """Those that were taken since this reference."""
-        with self._engine.connect() as connection:
-            return _read(connection, run_id, profile, points.c.reference_id >= reference_id, _PAGE)
 
     def annotate(self, run_id: int, index: int, note: str) -> None:
         """Adds to the point's note."""
@@ -180,7 +194,8 @@ class Points:
 
 
 def _write(connection: Connection, run_id: int, point: NewPoint, score: Score | None, *, again: bool = False) -> None:
-    row = vars(point) | {"run_id": run_id, "captured_at": now()}
+    doubted = bool(score and point.reference_id)  # one that followed a reference waits for the next
+    row = vars(point) | {"run_id": run_id, "captured_at": now(), "confirmed": not doubted}
     if again:  # in place, since a model may name it
         faulted = update(points).where(_at(run_id, point.index), points.c.outcome == Outcome.BENCH_FAULT)
         point_id = connection.execute(faulted.values(row).returning(points.c.id)).scalar_one()
@@ -189,7 +204,7 @@ def _write(connection: Connection, run_id: int, point: NewPoint, score: Score | 
         point_id = connection.execute(_ADD_POINT, row).inserted_primary_key[0]  # type: ignore[index]
     if score:
         connection.execute(_ADD_SCORE, vars(score) | {"point_id": point_id})
-        connection.execute(_COUNT, {"run": run_id, "more": 1})
+        connection.execute(_COUNT, {"run": run_id, "more": 1, "doubted": int(doubted)})
 
 
 def _at(run_id: int, index: int) -> ColumnElement[bool]:

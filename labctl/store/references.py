@@ -1,4 +1,4 @@
-"""A run's captures with the interference off."""
+"""A run's captures with the interference off, and its controls."""
 
 import statistics
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Engine, insert, select, update
 
-from labctl.domain.records import ReferenceCapture
+from labctl.domain.records import ControlCapture, ReferenceCapture
 from labctl.domain.states import Stage
-from labctl.store.tables import reference_captures, runs
+from labctl.store.tables import control_captures, reference_captures, runs
 
 _FIELDS = [reference_captures.c[name] for name in ReferenceCapture.model_fields]
 
@@ -22,6 +22,8 @@ class NewReference:
     qf: float | None = None
     gain_db: float | None = None
     passed: bool = True
+    peak_loss_db: float | None = None
+    shift_px: int | None = None
 
 
 class References:
@@ -45,3 +47,14 @@ class References:
         wanted = select(*_FIELDS).where(reference_captures.c.run_id == run_id).order_by(reference_captures.c.id)
         with self._engine.connect() as connection:
             return [ReferenceCapture(**row) for row in connection.execute(wanted.limit(limit)).mappings()]
+
+    def add_control(self, run_id: int, interference: str, points_before: int, qf: float, harmed: bool) -> None:
+        row = {"interference": interference, "points_before": points_before, "qf": qf, "harmed": harmed}
+        with self._engine.begin() as connection:
+            connection.execute(insert(control_captures).values(run_id=run_id, **row))
+
+    def controls(self, run_id: int) -> list[ControlCapture]:
+        """In order."""
+        wanted = select(control_captures).where(control_captures.c.run_id == run_id).order_by(control_captures.c.id)
+        with self._engine.connect() as connection:
+            return [ControlCapture(**row) for row in connection.execute(wanted).mappings()]

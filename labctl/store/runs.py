@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, func, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from labctl.domain.errors import ConflictError
-from labctl.domain.records import NO_BENCH, Run, RunDetail
+from labctl.domain.records import NO_BENCH, Run, RunDetail, Timing
 from labctl.domain.requests import MAX_ID, RunChange, TrainingRequest
 from labctl.domain.states import Origin, Outcome, Status
 from labctl.store.jobs import Jobs
@@ -128,6 +128,9 @@ class Runs(Jobs):
     def warn(self, run_id: int, warning: str) -> None:
         if warning not in (warnings := self._row(run_id, "warnings")["warnings"]):
             self._set(run_id, warnings=[*warnings, warning])
+
+    def set_timings(self, run_id: int, timings: Sequence[Timing]) -> None:
+        self._set(run_id, timings=[timing.model_dump() for timing in timings])
 
     def set_total(self, run_id: int, points_total: int) -> None:
         self._set(run_id, points_total=points_total)

@@ -93,6 +93,8 @@ runs = Table(
     Column("scoring_profile", Text, nullable=False, server_default="default"),
     Column("excluded", Boolean, nullable=False, server_default=false()),
     Column("revision", Integer, nullable=False, server_default="0"),  # rises when a stored point's result changes
+    Column("points_unconfirmed", Integer, nullable=False, server_default="0"),
+    Column("timings", JSON, nullable=False, server_default="[]"),
 )
 
 reference_captures = Table(
@@ -108,10 +110,25 @@ reference_captures = Table(
     Column("passed", Boolean, nullable=False, server_default=true()),
     Column("qf", Double),
     Column("gain_db", Double),
+    Column("peak_loss_db", Double),
+    Column("shift_px", Integer),
+)
+
+control_captures = Table(
+    "control_captures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", ForeignKey("runs.id"), nullable=False, index=True),
+    Column("interference", Text, nullable=False),
+    Column("points_before", Integer, nullable=False),
+    Column("qf", Double, nullable=False),
+    Column("harmed", Boolean, nullable=False),
+    Column("captured_at", _Utc, nullable=False, default=now),
 )
 
 UNSCORED = text("outcome <> 'scored'")  # a query has to spell it so, for the index to serve
 NOTED = text("note <> ''")  # likewise
+UNCONFIRMED = text("NOT confirmed")  # likewise
 
 points = Table(
     "points",
@@ -128,7 +145,9 @@ points = Table(
     Column("captured_at", _Utc, nullable=False, default=now),
     Column("observed", JSON, nullable=False, server_default="{}"),
     Column("note", Text, nullable=False, server_default=""),
+    Column("confirmed", Boolean, nullable=False, server_default=true()),  # false while its score lacks evidence
     UniqueConstraint("run_id", "index"),
+    Index("ix_points_unconfirmed", "run_id", "index", sqlite_where=UNCONFIRMED, postgresql_where=UNCONFIRMED),
     Index("ix_points_unscored", "run_id", "outcome", "index", sqlite_where=UNSCORED, postgresql_where=UNSCORED),
     Index("ix_points_noted", "run_id", "index", sqlite_where=NOTED, postgresql_where=NOTED),
 )

@@ -78,6 +78,8 @@ def section_loss_db(name: str, frequency_hz: Real) -> Real:
 
 
 class Source(Protocol):
+    conditions: set[str]
+
     def pulse_trigger(self) -> None: ...
 
     def output(self, reference_present: bool) -> Loop | None: ...
@@ -127,7 +129,8 @@ class World:
 
     def _arriving(self, reference_present: bool) -> RadarInput:
         routing = self.combiner.routing()
-        loop = self.source.output(reference_present) if routing.interference_connected else None
+        cabled = routing.interference_connected and "loose-cable" not in self.source.conditions
+        loop = self.source.output(reference_present) if cabled else None
         echo = self.echo.output(reference_present) if routing.echo_connected else None
         if echo:
             echo = replace(echo, power_mw=echo.power_mw * 10 ** (-float(echo_loss_db(np.array(echo.carrier_hz))) / 10))

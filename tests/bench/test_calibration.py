@@ -49,7 +49,7 @@ def test_a_calibrated_bench_gives_the_requested_levels_through_its_attenuators(s
     bench = file_of(sim, losses=None)
     store.calibrations.add("here", calibrate(bench), {})
     seen = []
-    sim.watch(lambda: sim.source.rf_on and seen.append(sim.world.average_powers()[0][1]))
+    sim.watch(lambda: sim.source.rf_on and not sim.source.iq_on and seen.append(sim.world.average_powers()[0][1]))
     [point] = run_here(store, bench, CW | {"frequency": "9.03 GHz", "isr_db": -35})
     assert point.attenuation_db == 50
     assert 10 * np.log10(seen[-1]) == pytest.approx(point.input_dbm, abs=0.1) == -85

@@ -15,13 +15,21 @@ from tests.rig import CW, LFM, NOISE, carry_out, file_of, queue_run, results, rf
 
 SWEEPS = [sweep | {"isr_db": [-5, 3, 8, 25]} for sweep in (CW, NOISE, LFM)]
 SOURCES = ["rs-smw200a", "keysight-m9384b"]
-FIRST_POINT = 5  # among the simulator's captures
+FIRST_POINT = 6  # among the simulator's captures, after the references and the control
 
 
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     with SimulatedBench() as sim:
         return run_here(Store(Home(tmp_path_factory.mktemp("clean"))), file_of(sim), *SWEEPS, references={"every": 4})
+
+
+@pytest.fixture(scope="module")
+def first_of_sweeps(tmp_path_factory):
+    """With an LFM, the search for its timing comes first too, and then another control and reference."""
+    with SimulatedBench() as sim:
+        run_here(store := Store(Home(tmp_path_factory.mktemp("timed"))), file_of(sim), SWEEPS[-1])
+    return FIRST_POINT + store.runs.detail(1).timings[0].tries + 2
 
 
 def outcomes(store, run_id=1):
@@ -52,8 +60,8 @@ def test_faults_on_one_exchange_in_twenty_change_no_result(store, clean, seed, m
 
 
 @pytest.mark.parametrize("role", ["source", "echo", "combiner", "radar"])
-def test_a_power_cycle_is_mended_and_changes_no_result(sim, store, clean, role):
-    sim.faults.add(f"{role}:power-cycle@{FIRST_POINT + 6}")
+def test_a_power_cycle_is_mended_and_changes_no_result(sim, store, clean, first_of_sweeps, role):
+    sim.faults.add(f"{role}:power-cycle@{first_of_sweeps + 6}")
     assert results(run_here(store, file_of(sim), *SWEEPS, references={"every": 4})) == results(clean)
     assert sim.faults.struck == {"power-cycle": 1}
 
@@ -92,8 +100,8 @@ def test_one_setting_that_the_bench_cannot_make_does_not_end_the_run(sim, store)
     assert outcomes(store) == "sbs"
 
 
-def test_a_dead_instrument_ends_the_run_after_its_retries(sim, store):
-    sim.faults.add(*[f"radar:dropped-connection@{FIRST_POINT + 1}"] * 100)
+def test_a_dead_instrument_ends_the_run_after_its_retries(sim, store, first_of_sweeps):
+    sim.faults.add(*[f"radar:dropped-connection@{first_of_sweeps + 1}"] * 100)
     with pytest.raises(BenchError, match=r"the radar .*\(3 attempts\)"):
         run_here(store, file_of(sim, recovery={"retries": 2}), *SWEEPS)
     assert outcomes(store) == "sb"
@@ -111,20 +119,20 @@ def test_no_image_is_a_flagged_zero_that_training_uses(sim, store):
     } == {0}
 
 
-def test_a_radar_that_is_dark_with_no_interference_too_is_a_bench_fault(sim, store, monkeypatch):
-    monkeypatch.setattr(sim.radar._faults, "gain", lambda signals: None if sim.faults.captures > FIRST_POINT else 1)
+def test_a_radar_that_is_dark_with_no_interference_too_is_a_bench_fault(sim, store, first_of_sweeps, monkeypatch):
+    monkeypatch.setattr(sim.radar._faults, "gain", lambda signals: None if sim.faults.captures > first_of_sweeps else 1)
     with pytest.raises(BenchError, match="no image with the interference off"):
         run_here(store, file_of(sim), *SWEEPS)
     assert outcomes(store) == "bb"
 
 
 @pytest.mark.parametrize(
-    ("fault", "expected"), [("echo:drift@10", "ssssbbbb"), ("radar:drift@10", "ssssbbbb"), ("radar:latch-up", "bbbb")]
+    ("fault", "expected"), [("echo:drift@{}", "ssssbbbb"), ("radar:drift@{}", "ssssbbbb"), ("radar:latch-up", "bbbb")]
 )
 def test_drift_or_a_radar_that_does_not_recover_stops_the_run_and_voids_what_it_may_have_spoilt(
-    sim, store, clean, fault, expected
+    sim, store, clean, first_of_sweeps, fault, expected
 ):
-    sim.faults.add(fault)
+    sim.faults.add(fault.format(first_of_sweeps + 5))
     run_id = queue_run(store, file_of(sim), *SWEEPS, references={"every": 4, "drift_db": 0.3})
     with pytest.raises(BenchError, match="level has moved"):
         carry_out(store, file_of(sim), run_id)
@@ -141,11 +149,12 @@ def test_references_come_before_during_and_after_and_give_the_clean_qf(sim, stor
     references = store.references.of_run(1)
     assert [(r.stage, r.points_before) for r in references[3:]] == [
         ("before", 0),
+        ("recovery", 0),  # after the search for the LFM's timing
         ("during", 5),
         ("during", 10),
         ("after", 12),
     ]
-    qf = [reference.qf for reference in references[1:]]
+    qf = [reference.qf for reference in references[1:] if reference.stage != "recovery"]
     assert (point.clean_qf, point.clean_qf_spread) == pytest.approx((np.mean(qf), np.std(qf, ddof=1)))
     assert 0.3 < point.clean_qf < 0.9
 

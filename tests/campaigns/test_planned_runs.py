@@ -137,7 +137,7 @@ def test_a_bench_fault_leaves_a_threshold_unresolved_until_a_resume(sim, store):
 
 def test_a_search_that_was_misled_by_an_upset_radar_is_mended(sim, store, monkeypatch):
     run_here(store, file_of(sim), SWEEP, **THRESHOLD)
-    first, upset = sim.faults.captures + 4, range(3, 8)  # from the third point to the reference after the sixth
+    first, upset = sim.faults.captures + 5, range(3, 8)  # from the third point to the reference after the sixth
     monkeypatch.setattr(sim.radar._faults, "gain", lambda signals: 0.1 if sim.faults.captures - first in upset else 1)
     run_here(store, file_of(sim), SWEEP, **THRESHOLD, references={"every": 6})
     assert "taken again" in store.runs.get(2).warnings[0]

@@ -23,20 +23,25 @@ from tests.rig import CW, LFM, NOISE, converse, eventually, labctl, rf_off, star
         ("echo:lost-lock", ["reference lock"]),
         ("source:no-trigger", ["pulse trigger"]),
         ("echo:no-trigger", ["clean baseline"]),
+        ("source:loose-cable", ["positive control"]),
+        ("radar:frozen", ["positive control"]),
+        ("radar:lag", ["positive control"]),
     ],
 )
-def test_a_check_names_what_is_wrong_and_never_switches_the_source_on(sim, client, tmp_path, fault, failed):
+def test_a_check_names_what_is_wrong_and_switches_the_source_on_only_for_the_control(
+    sim, client, tmp_path, fault, failed
+):
     source_on = []
-    sim.watch(lambda: source_on.append(sim.source.rf_on))
+    sim.watch(lambda: sim.source.rf_on and source_on.append(sim.source.frequency_hz))
     if fault == "error":
         sim.source.report(ScpiError(-113))
     elif fault:
         sim.faults.add(fault)
     report = client.bench.check(write_campaign(tmp_path, LFM))
-    for instrument in (sim.source, sim.echo):
+    for instrument in (sim.source, sim.echo, sim.radar):
         instrument.conditions &= {"single-session"}
     assert [check.name for check in report.checks if check.passed is False] == failed
-    assert report.passed == (not failed) and not any(source_on)
+    assert report.passed == (not failed) and set(source_on) <= {9e9}
 
 
 def test_a_dry_run_foretells_the_run_and_touches_no_instrument(sim, client, tmp_path):
@@ -54,7 +59,8 @@ def test_a_dry_run_foretells_the_run_and_touches_no_instrument(sim, client, tmp_
     assert estimate["input_peak_dbm"] == pytest.approx(max(peaks_dbm), abs=0.2)
     client.save_scpi_log(run.id, tmp_path / "scpi.log")
     log = (tmp_path / "scpi.log").read_text()
-    assert log.count("source   > OUTP1 1") == 60 and "<16384 bytes>" in log
+    assert 0 < (controls := len(client.controls(run.id))) <= estimate["controls"]
+    assert log.count("source   > OUTP1 1") == 60 + controls and "<16384 bytes>" in log
     assert estimate["disk_bytes"] == pytest.approx(67 * 64 * 64 * 4 + len(log), rel=0.3)
     assert f"run {run.id}" in client.dry_run(campaign).duration_basis
 

@@ -13,21 +13,39 @@ import psutil
 import pytest
 
 from benchmarks import kills
+from labctl.campaigns.campaign_file import Campaign
+from labctl.domain.interference import capture_tag
 from labctl.home import Home
 from labctl.store.store import Store
-from tests.rig import CW, LFM, LONG, NOISE, eventually, labctl, queue_run, rf_off, serving, start, write_campaign
+from tests.rig import (
+    CW,
+    LFM,
+    LONG,
+    NOISE,
+    eventually,
+    fields,
+    labctl,
+    queue_run,
+    rf_off,
+    serving,
+    start,
+    write_campaign,
+)
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 SWEEPS = [sweep | {"isr_db": [0, 5, 10]} for sweep in (CW, NOISE, LFM)]
+TAGS = {
+    capture_tag(0, setting) for _, setting, _ in Campaign.parse(fields(*SWEEPS), "").settings()
+}  # not the controls'
 
 
 def at_capture(sim, monkeypatch, number, action):
-    """Do `action` as the radar starts that point, counted from 1 after the four references, with both emitters on."""
-    count, plain = itertools.count(-3), sim.source.pulse_trigger
+    """Do `action` as the radar starts that point, counted from 1, with both emitters on."""
+    count, plain = itertools.count(1), sim.source.pulse_trigger
 
     def trigger():
         plain()
-        if next(count) == number:
+        if sim.radar.tag in TAGS and next(count) == number:
             assert sim.source.rf_on and sim.echo.rf_on
             action()
 

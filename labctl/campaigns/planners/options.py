@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from labctl.campaigns.allowances import Allowances
 from labctl.domain.documents import Document
 from labctl.domain.interference import MAX_ISR_DB
 from labctl.domain.quantities import RATIO, SHARE, Decibels, RadarHertz, format_hz
@@ -35,7 +36,7 @@ def _as_line(limit: object) -> object:
 _Line = Annotated[tuple[Corner, ...], BeforeValidator(_as_line, json_schema_input_type=float | str | list[Corner])]
 
 
-class ThresholdOptions(Document):
+class ThresholdOptions(Allowances):
     qf: _Share = Field(gt=0, lt=1)
     resolution_db: Decibels = Field(1.0, alias="resolution", ge=0.05, le=20)
     max_step_db: Decibels = Field(10.0, alias="max_step", gt=0, le=2 * MAX_ISR_DB)

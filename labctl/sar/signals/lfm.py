@@ -26,7 +26,7 @@ def _waveform(request: WaveformRequest) -> Waveform:
 
 
 def _start_s(request: WaveformRequest, delta_f_hz: float) -> float:
-    """The worst case, made repeatable.
+    """A first guess at the worst case, from which a run's own search begins.
 
     A matched sweep compresses to a line that the clock offset walks through range, and the damage depends on how often
     that line crosses the swath. This timing fits in the most crossings, evenly about the middle of the capture.

@@ -53,7 +53,7 @@ export function picture(alt, captionOnly = false) {
       h("b", `Qf ${qf(point.qf)}`),
       ` at ${hertz(point.frequency_hz)}, ISR ${trimmed(point.isr_db)} dB (point ${point.index})`,
       h("br"),
-      [captionOnly && ABSENT[point.outcome], overlap, scores, shifted, point.autoscaled && "autoscaled", point.note].filter(Boolean).join(" · "),
+      [captionOnly && ABSENT[point.outcome], overlap, scores, shifted, point.autoscaled && "autoscaled", point.peak_loss_db >= 1 && `peaks lose ${point.peak_loss_db.toFixed(1)} dB`, point.confirmed === false && "unconfirmed", point.note].filter(Boolean).join(" · "),
     ];
     const route = point.outcome === "scored" && !captionOnly ? `/runs/${runId}/points/${point.index}/image.png` : null;
     return figure.show(route, text, ABSENT[point.outcome]);

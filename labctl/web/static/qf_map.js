@@ -64,9 +64,12 @@ export function mapCanvas(onPick) {
     const { x, y, centre, scattered } = (layout = layOut(data, box));
     const area = (cell) => [centre(cell)[0] - x.size / 2, centre(cell)[1] - y.size / 2, Math.max(1, x.size + 0.4), Math.max(1, y.size + 0.4)];
     Object.assign(pen, { fillStyle: "#edf1f4", textAlign: "center", textBaseline: "middle" }).fillRect(box.left, box.top, box.width, box.height);
+    const pale = new Set(data.cells.unconfirmed);
     data.cells.value.forEach((value, cell) => {
+      pen.globalAlpha = pale.has(cell) ? 0.45 : 1;
       pen.fillStyle = value === null ? "#f2bcbc" : colour(data.scale, value);
       pen.fillRect(...area(cell));
+      pen.globalAlpha = 1;
       const mark = data.scale === QF_SCALE && Math.min(x.size, y.size) > 6 && MARKS[data.cells.outcome[cell]];
       if (mark) Object.assign(pen, { fillStyle: value === null ? INK : "#fff" }).fillText(mark, ...centre(cell));
     });

@@ -48,7 +48,9 @@ export function runHeader(detail, title, update) {
       begun && h("a.button", { href: `${BASE}/runs/${run.id}/report.html`, target: "_blank" }, "Report"),
     ));
     const message = run.message.includes("before its end") ? "" : run.message;
-    refill(notices, [message, run.warnings], () => [
+    const unconfirmed = isActive(run) ? 0 : run.points_unconfirmed;
+    refill(notices, [message, run.warnings, unconfirmed], () => [
+      unconfirmed > 0 && h("p.notice", `${unconfirmed} of its points are unconfirmed, and neither train nor pass. The map shows them pale.`),
       message && h(`p.notice${{ failed: ".bad", finished: ".good" }[run.status] ?? ""}`, message),
       run.warnings.map((warning) => h("p.notice", `Warning: ${warning}.`)),
     ]);

@@ -18,7 +18,7 @@ export async function runView(runId, title = "h1") {
   const [header, numbers, bare] = [runHeader(detail, title, update), h("div"), isResultTable(detail)];
   const [reference, disturbed] = [picture("The clean image"), picture("The disturbed image", bare)];
   const map = mapView(runId, {
-    caption: "Click a cell to open its point. × is no image, and ! or pink a bench fault.",
+    caption: "Click a cell to open its point. A cell is the mean of its repeats, and pale until it is confirmed. × is no image, and ! or pink a bench fault.",
     style: () => ({ planned: Boolean(detail.campaign.sweep) && !run.manual, linear: Boolean(detail.campaign.threshold), scale: QF_SCALE, cleanQf: run.clean_qf }),
     onChoice: draw,
   });
@@ -34,7 +34,7 @@ export async function runView(runId, title = "h1") {
     fill(numbers, figures([
       ["Points", `${run.points_done} / ${run.points_total}`],
       (run.origin !== "imported" || run.clean_qf !== null) && ["Clean Qf", run.clean_qf === null ? "–" : `${qf(run.clean_qf)} ± ${qf(run.clean_qf_spread)}`],
-      ["Lowest Qf", qf(worst)],
+      ["Lowest Qf of any point", qf(worst)],
       run.ended_at && run.started_at
         ? ["Took", duration((new Date(run.ended_at) - new Date(run.started_at)) / 1000)]
         : ["Time left", timeLeft()],

@@ -8,6 +8,7 @@ function describe(estimate) {
   return [
     facts([
       ["Points", sar ? `${estimate.points}, and ${estimate.references} references` : estimate.points],
+      sar && ["Other captures", `At most ${estimate.controls} controls, and ${estimate.timing_captures} to find the worst timing`],
       ["Time", duration(estimate.duration_s)],
       ["Disk", `${bytes(estimate.disk_bytes)} of ${bytes(estimate.free_bytes)} free`],
       sar && ["Peak at the radar", `${estimate.input_peak_dbm.toFixed(1)} dBm; limit ${estimate.input_limit_dbm} dBm`],

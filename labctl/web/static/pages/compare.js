@@ -20,7 +20,7 @@ async function comparison(ids) {
     },
     onChoice({ settings, mean, worst, cells }, chosen) {
       const clean = details.some((run) => run.clean_qf !== null) && ["Clean Qf", details.map((run) => qf(run.clean_qf)).join(" and ")];
-      fill(numbers, figures([["Settings in both", (shared = settings)], ["Mean change in Qf", signed(mean)], ["Largest change", signed(worst)], clean]));
+      fill(numbers, figures([["Settings in both", (shared = settings)], ["Mean change in Qf", signed(mean)], [worst > 0 ? "Largest gain" : "Largest loss", signed(worst)], clean]));
       return Promise.all([cells.baseline_point, cells.point].map((points, k) => images[k].showPoint(ids[k], points[chosen], `Run ${ids[k]}: `)));
     },
   });

@@ -16,6 +16,7 @@ function setUp(run) {
     echoDbm !== undefined && ["Echo level", `${echoDbm} dBm`],
     planner && ["Planner", planner],
     radar && (run.origin === "imported" ? ["Carrier", hertz(radar.carrier)] : ["Radar profile", `${hertz(radar.carrier)}, ${hertz(radar.bandwidth)} chirp`]),
+    run.timings.length > 0 && ["LFM timing", "The worst that a search found; see the report"],
     radar && ["Scoring profile", run.scoring_profile],
     vna && ["Sweep", `${vna.trace}, ${vna.points} points at ${vna.power} dBm`],
     background && ["Background", vna ? link(`#/runs/${background}`, `Run ${background}`) : background],
@@ -59,7 +60,7 @@ export async function runPage(runId) {
     const judgement = await get(`/runs/${runId}/verdict`);
     const limits = judgement?.limits.map((limit) => [[limit.name, h("div.soft", limit.scope)], badge(limit.verdict), limit.points, limit.detail]);
     const outcomes = { scored: "Scored", no_image: "No image (Qf 0)", bench_fault: "Bench fault", not_tested: "Not tested" };
-    const counts = facts(Object.entries(outcomes).map(([key, name]) => [name, run.outcomes[key]]));
+    const counts = facts(Object.entries(outcomes).map(([key, name]) => [name, run.outcomes[key]]).concat([["Unconfirmed", run.points_unconfirmed]]));
     fill(details,
       limits && card("Limits", table(["Limit", "Verdict", "Points", "Why"], limits)),
       h("div.halves", card("Set-up", setUp(run)), h("div.stack", card("Download", files(run)), run.kind === "sar" && run.status !== "running" && card("Outcomes", counts))),
