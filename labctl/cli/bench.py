@@ -20,6 +20,7 @@ from labctl.cli.connection import (
     require_daemon,
     unsuspendable,
 )
+from labctl.cli.imports import Encoding
 from labctl.cli.output import Json
 from labctl.domain.errors import ConflictError, InputError, LabctlError
 lazy from labctl.bench.locks import hold_instruments
@@ -68,6 +69,7 @@ def calibrate(
     ] = None,
     table: Annotated[str | None, typer.Option(help="Which: interference, echo, or a section such as y1.")] = None,
     trace: Annotated[str | None, typer.Option(help="The file's S-parameter; by default S21.")] = None,
+    encoding: Encoding = "utf-8",
     larger: Annotated[bool, typer.Option("--larger", help="Accept a loss well above the one in force.")] = False,
     date: Annotated[
         datetime.datetime | None,
@@ -80,7 +82,11 @@ def calibrate(
     if file and table:
         with connect_without_instruments(choice) as client:
             day = date.date() if date else None
-            tables = [client.bench.import_losses(table, file, choice, measured_on=day, trace=trace, larger=larger)]
+            tables = [
+                client.bench.import_losses(
+                    table, file, choice, measured_on=day, trace=trace, larger=larger, encoding=encoding
+                )
+            ]
     elif file or table or trace or date:
         raise InputError("an import needs both --from FILE and --table NAME")
     else:

@@ -15,6 +15,10 @@ lazy from labctl.client import Client
 lazy from labctl.domain.records import Run
 lazy from labctl.domain.requests import Rescoring
 
+Encoding = Annotated[
+    str, typer.Option(metavar="NAME", help="Of text with no byte-order mark, such as windows-1252 or gbk.")
+]
+
 
 def import_table(
     table: Annotated[Path, typer.Argument(help="A CSV or XLSX table of settings, with their Qf, metrics or images.")],
@@ -28,12 +32,13 @@ def import_table(
     columns: Annotated[
         str | None, typer.Option(help='In place of its header, as in "signal,delta_f (MHz),overlap (MHz),isr,qf".')
     ] = None,
+    encoding: Encoding = "utf-8",
     scale: Annotated[Scale, typer.Option(help="What the pixels hold, unless they are 8-bit.")] = "auto",
     retrain: Annotated[bool, typer.Option(help="Train a model afterwards.")] = True,
     as_json: Json = False,
 ) -> None:
     """Bring in results or images from elsewhere, as a run."""
-    options = {"name": name, "serial": serial, "sheet": sheet, "retrain": retrain}
+    options = {"name": name, "serial": serial, "sheet": sheet, "encoding": encoding, "retrain": retrain}
     headings = [heading.strip() for heading in columns.split(",")] if columns else []
     with connect() as client:
         if reference:

@@ -7,6 +7,7 @@ import typer
 
 from labctl.cli import output as out
 from labctl.cli.connection import connect
+from labctl.cli.imports import Encoding
 from labctl.cli.output import Json
 from labctl.domain.choices import LEAST_LIKELY_HZ
 from labctl.domain.errors import InputError
@@ -28,6 +29,7 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write.")
     ] = None,
+    encoding: Encoding = "utf-8",
     signal: Annotated[str | None, typer.Option(help="cw, noise or lfm.")] = None,
     frequency: Annotated[str | None, typer.Option(help='Such as "9.1 GHz".')] = None,
     bandwidth: Annotated[str | None, typer.Option(help='Such as "100 MHz". Not for cw.')] = None,
@@ -52,7 +54,7 @@ def predict(
     if table and output and not fields:
         out.check_output(output, ".csv", ".txt")
         with connect() as client:
-            result = client.predict_table(table, model, features=features)
+            result = client.predict_table(table, model, features=features, encoding=encoding)
         output.write_text(result.csv, "utf-8", newline="")
         text = f"Wrote {result.rows} rows to {output}, from {result.model_origin} model {result.model}."
         text += f" {result.extrapolated_rows} lie outside what it was trained on." * bool(result.extrapolated_rows)

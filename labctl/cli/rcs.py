@@ -7,7 +7,7 @@ import typer
 
 from labctl.cli import output as out
 from labctl.cli.connection import connect
-from labctl.cli.imports import follow_import
+from labctl.cli.imports import Encoding, follow_import
 from labctl.cli.output import Json
 from labctl.cli.runs import RunId, see_through
 from labctl.domain.choices import Method
@@ -43,6 +43,7 @@ def import_sweeps(
     columns: Annotated[str | None, _option("For a table with no header, as in frequency_ghz,phi,real,imag.")] = None,
     variables: Annotated[str | None, _option("Of a MAT file, as in value=Es,frequency=F,phi=PHI.")] = None,
     sheet: Annotated[str | None, _option("Of a workbook.")] = None,
+    encoding: Encoding = "utf-8",
     frequency_unit: Annotated[str | None, _option("Where the file states none.")] = None,
     angle_unit: Annotated[str | None, _option("deg or rad, where the file states none.")] = None,
     frequency: Annotated[str | None, _option("Of a cut that states none.")] = None,
@@ -60,7 +61,7 @@ def import_sweeps(
     """Bring in sweeps or angle cuts, as a run."""
     options = out.given(trace=trace, columns=columns, variables=variables, sheet=sheet, frequency=frequency)
     options |= out.given(frequency_unit=frequency_unit, angle_unit=angle_unit, theta=theta, phi=phi, gain=gain)
-    options |= out.given(polarization=polarization, conjugate=conjugate, calibrated=calibrated)
+    options |= out.given(polarization=polarization, conjugate=conjugate, calibrated=calibrated, encoding=encoding)
     ball = out.given(diameter=diameter, range=sphere_range, target_range=target_range) or None
     fields = out.given(background=background, sphere=sphere, sphere_background=sphere_background, name=name)
     fields |= out.given(

@@ -9,6 +9,7 @@ from labctl.domain.choices import BenchChoice
 from labctl.domain.losses import LossTable
 from labctl.domain.records import BenchReport, BenchState, StopResult
 from labctl.domain.requests import CalibrationRequest
+from labctl.domain.text import UTF_8
 
 _MILD_CAMPAIGN = {"name": "the default radar", "sweep": [{"signal": "cw", "frequency": "9 GHz", "isr_db": 0}]}
 _STOP_WITHIN_S = 20
@@ -64,10 +65,10 @@ class BenchCalls:
         measured_on: datetime.date | None = None,
         trace: str | None = None,
         larger: bool = False,
+        encoding: str = UTF_8,
     ) -> LossTable:
         """By default it is dated as the file is."""
         measured_on = measured_on or datetime.datetime.fromtimestamp(file.stat().st_mtime, datetime.UTC).date()
         fields = {"table": table, "source": file.name, "measured_on": measured_on, "trace": trace, "larger": larger}
-        return LossTable(
-            **self._http.post("/bench/losses", fields | {"upload": upload(self._http, file)} | claim(bench))
-        )
+        fields |= {"encoding": encoding, "upload": upload(self._http, file)}
+        return LossTable(**self._http.post("/bench/losses", fields | claim(bench)))

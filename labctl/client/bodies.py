@@ -50,9 +50,10 @@ def table_body(http: Http, table: File, radar: File | None) -> dict[str, Any]:
     return {"table": upload(http, table), "source": Path(table).name, "radar": read_toml(Path(radar)) if radar else {}}
 
 
-def upload_listed(http: Http, table: Path, names: list[str]) -> dict[str, str]:
+def upload_listed(http: Http, table: Path, names: list[str], encoding: str) -> dict[str, str]:
     """The service reads the table and asks for its files, but is sent none that the table does not name."""
-    first = {reading.sheet: reading for reading in reversed(readings(table.read_bytes(), table.name))}
+    ways = readings(table.read_bytes(), table.name, encoding=encoding)
+    first = {reading.sheet: reading for reading in reversed(ways)}
     text = "\n".join(",".join(cells) for reading in first.values() for _, cells in reading.rows(None))
     text += text.replace("\\", "/")
     return _upload_named(http, table.parent, [name for name in names if name in text])

@@ -88,16 +88,16 @@ class Client(ModelCalls):
         return SavedCampaign(**self._http.post("/campaigns", campaign_body(self._http, campaign, None)))
 
     def import_results(self, table: File, radar: File | None = None, **options: Any) -> Run:
-        """`options` are the fields of `TableImport`: name, serial, sheet, columns and retrain."""
+        """`options` are the fields of `TableImport`: name, serial, sheet, columns, encoding and retrain."""
         return Run(**self._http.post("/imports/results", table_body(self._http, table, radar) | options))
 
     def import_images(self, table: File, reference: File, radar: File | None = None, **options: Any) -> Run:
         """`options` are those of `import_results`, and scale."""
         body = table_body(self._http, table, radar) | options
-        names = self._http.post("/imports/images/names", {k: body[k] for k in TableUpload.model_fields if k in body})
-        files = upload_listed(
-            self._http, Path(table), [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
-        )
+        listing = TableUpload.parse({k: body[k] for k in TableUpload.model_fields if k in body}, "options")
+        names = self._http.post("/imports/images/names", listing.model_dump())
+        names = [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
+        files = upload_listed(self._http, Path(table), names, listing.encoding)
         images = {"reference": upload(self._http, reference), "files": files}
         return Run(**self._http.post("/imports/images", body | images))
 

@@ -12,6 +12,7 @@ from labctl.domain.choices import output_suffix
 from labctl.domain.models import AnyModel, Comparison, PredictedTable, Prediction
 from labctl.domain.records import Training
 from labctl.domain.requests import MAX_REQUEST_BYTES, ComparisonRequest, Query, TrainingRequest
+from labctl.domain.text import UTF_8
 
 _MODEL: TypeAdapter[AnyModel] = TypeAdapter(AnyModel)
 
@@ -61,9 +62,11 @@ class ModelCalls:
         request = {"queries": given, "model": model}
         return [Prediction(**fields) for fields in self._http.post("/predictions", request)]
 
-    def predict_table(self, table: File, model: int | None = None, *, features: bool = False) -> PredictedTable:
+    def predict_table(
+        self, table: File, model: int | None = None, *, features: bool = False, encoding: str = UTF_8
+    ) -> PredictedTable:
         """`features` adds the columns that the model's exported trees take."""
-        options: dict[str, Any] = {"source": Path(table).name, "features": features} | (
-            {"model": model} if model else {}
-        )
+        options: dict[str, Any] = {"source": Path(table).name, "features": features, "encoding": encoding}
+        if model:
+            options["model"] = model
         return PredictedTable(**self._http.post_file("/predictions/table", Path(table), MAX_REQUEST_BYTES, **options))

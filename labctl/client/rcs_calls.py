@@ -8,6 +8,7 @@ from typing import Any
 from labctl.client.bodies import File, id_of, upload, upload_listed
 from labctl.client.http import Http
 from labctl.domain.errors import InputError, LabctlError
+from labctl.domain.rcs import ReadOptions
 from labctl.domain.rcs_records import Centres, Extrapolated, RangeProfile, RcsPoint, RcsSample
 from labctl.domain.records import Run
 
@@ -27,8 +28,9 @@ class RcsCalls:
             path = manifests[0]
         files = {path.name: upload(self._http, path)}
         if fields.setdefault("manifest", path.name.lower() in _MANIFESTS):
-            names = self._http.post("/imports/sweeps/names", {"table": files[path.name], "source": path.name})
-            files |= upload_listed(self._http, path, names)
+            encoding = ReadOptions.parse(fields.get("options", {}), "options").encoding
+            listing = {"table": files[path.name], "source": path.name, "encoding": encoding}
+            files |= upload_listed(self._http, path, self._http.post("/imports/sweeps/names", listing), encoding)
         for field in (field for field in _OTHER_FILES if fields.get(field)):
             other = Path(fields[field])
             fields[field] = f"{field}/{other.name}" if other.name in files else other.name

@@ -12,8 +12,8 @@ from typing import Any
 
 lazy import openpyxl
 
-from labctl.domain.documents import decode_text
 from labctl.domain.errors import InputError
+from labctl.domain.text import UTF_8, decode_text
 
 _SEPARATORS = ",;\t| "
 _MAX_UNPACKED_BYTES = 2**29
@@ -31,7 +31,7 @@ class Reading:
     spaced: bool = False  # so an empty cell leaves no trace
 
 
-def readings(content: str | bytes, source: str, sheet: str | None = None) -> list[Reading]:
+def readings(content: str | bytes, source: str, sheet: str | None = None, encoding: str = UTF_8) -> list[Reading]:
     if source.lower().endswith((".xls", ".ods", ".xlsb", ".numbers", ".parquet", ".mat")):
         raise InputError(f"{source}: this kind of table cannot be read; save it as XLSX or CSV")
     if isinstance(content, bytes) and source.lower().endswith((".xlsx", ".xlsm")):
@@ -41,7 +41,7 @@ def readings(content: str | bytes, source: str, sheet: str | None = None) -> lis
         return [Reading(name, partial(_sheet_rows, sheets[name], source)) for name in sheets if sheet in (None, name)]
     if sheet is not None:
         raise InputError(f"sheet: {source} is not an XLSX workbook")
-    text = content if isinstance(content, str) else decode_text(content, source)
+    text = content if isinstance(content, str) else decode_text(content, source, encoding)
     return [Reading("", partial(_text_rows, text, source, separator), separator == " ") for separator in _SEPARATORS]
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from labctl.domain.errors import InputError
+from labctl.domain.text import decode_text
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
 _PROBLEMS_SHOWN = 8
@@ -63,14 +64,6 @@ def describe_problems(problems: Iterable[Mapping[str, Any]]) -> str:
 def check_size(size_bytes: int, max_bytes: int, source: str) -> None:
     if size_bytes > max_bytes:
         raise InputError(f"{source}: is larger than the limit of {max_bytes >> 20} MiB")
-
-
-def decode_text(content: bytes, source: str) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        in_excel = ', which Excel calls "CSV UTF-8"' * source.lower().endswith((".csv", ".txt"))
-        raise InputError(f"{source}: is not UTF-8 text; save it with the UTF-8 encoding{in_excel}") from None
 
 
 def read_text(path: Path, source: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from labctl.domain.documents import Document, Name
 from labctl.domain.quantities import FREQUENCY, Dbm, Decibels, Dimension, Hertz, Metres, RadarHertz
+from labctl.domain.text import UTF_8, Encoding
 
 ANGLE = Dimension("30 deg", {"deg": 0, "degrees": 0, "\N{DEGREE SIGN}": 0}, understood=True)
 MAX_SWEEPS, MAX_SAMPLES = 100_000, 20_000_000  # of a file, and of a run
@@ -64,6 +65,7 @@ class ReadOptions(Document):
     conjugate: bool = Field(False, description="The file's phase is exp(+j 4 pi f r / c)")
     gain_db: Decibels = Field(0.0, alias="gain", ge=-300, le=300, description="Added to every level")
     calibrated: bool | None = Field(None, description="Whether abs(value)^2, after the gain, is in square metres")
+    encoding: Encoding = UTF_8
 
 
 class ManifestRow(Document):

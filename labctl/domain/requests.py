@@ -10,6 +10,7 @@ from labctl.domain.documents import Document, Name
 from labctl.domain.losses import not_to_come
 from labctl.domain.quantities import Decibels, Hertz, Seconds
 from labctl.domain.states import Outcome
+from labctl.domain.text import UTF_8, Encoding
 
 MAX_UPLOAD_BYTES = 2**31
 MAX_REQUEST_BYTES = 2**26
@@ -92,6 +93,7 @@ class TableUpload(Document):
     columns: list[Annotated[str, Field(max_length=200)]] = Field(
         [], max_length=500, description="In place of its header"
     )
+    encoding: Encoding = UTF_8
 
 
 class TableImport(TableUpload):
@@ -148,6 +150,7 @@ class LossImport(BenchClaim):
     measured_on: Annotated[date, AfterValidator(not_to_come)]
     trace: str | None = Field(None, pattern="^[Ss][1-9][1-9]$", description="By default, S21")
     larger: bool = Field(False, description="Accept a loss well above the one in force, which raises the levels")
+    encoding: Encoding = UTF_8
 
 
 class TrainingRequest(Document):

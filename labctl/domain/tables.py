@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from labctl.domain.cells import Reading, Rows, readings
 from labctl.domain.errors import InputError
 from labctl.domain.quantities import Dimension
+from labctl.domain.text import UTF_8
 
 MAX_ROWS, MAX_COLUMNS = 500_000, 500
 SETTING_DIGITS = 12  # which tell apart frequencies that are 1 Hz from each other
@@ -68,6 +69,7 @@ class Layout:
 
     sheet: str | None = None
     columns: Sequence[str] = ()  # headings to use in place of its own, or where it has none
+    encoding: str = UTF_8
 
 
 def read_table(
@@ -83,11 +85,12 @@ def read_table(
     if layout.columns and not enough({column.field for column in _columns(layout.columns, fields)}):
         raise InputError(f"columns: must name {wanted}")
     found: dict[str, tuple[Reading, tuple[int, list[str], list[Column]]]] = {}
-    for reading in readings(content, source, layout.sheet):
+    ways = readings(content, source, layout.sheet, layout.encoding)
+    for reading in ways:
         if reading.sheet not in found and (start := _header(reading.rows(None), fields, enough, layout.columns)):
             found[reading.sheet] = reading, start
     if not found:
-        tops = (itertools.islice(each.rows(None), _TITLE_ROWS) for each in readings(content, source, layout.sheet))
+        tops = (itertools.islice(each.rows(None), _TITLE_ROWS) for each in ways)
         nearest = max((_columns(cells, fields) for top in tops for _, cells in top), key=len, default=[])
         known = f"; the nearest row has only {', '.join(column.heading for column in nearest[:9])}" * bool(nearest)
         raise InputError(

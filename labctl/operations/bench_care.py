@@ -51,7 +51,7 @@ def import_losses(store: Store, bench: BenchFile, address: str, request: LossImp
     if name not in (*PATHS, *sections_db):
         raise InputError(f"table: {request.table!r} is not one of {', '.join([*PATHS, *sections_db])}")
     measured_at = datetime.combine(request.measured_on, time(), UTC)
-    rows = read_losses(upload_path(store, request.upload), request.source, request.trace)
+    rows = read_losses(upload_path(store, request.upload), request.source, request.trace, request.encoding)
     if name in sections_db:
         try:
             check_section(name, sections_db[name], rows)

@@ -13,6 +13,8 @@ from labctl.domain.errors import InputError
 from labctl.domain.losses import rising_losses
 from labctl.domain.quantities import FREQUENCY, RATIO, format_hz
 from labctl.domain.tables import Fields, read_table
+from labctl.domain.text import UTF_8, with_encoding_named
+from labctl.rcs.readers.lines import whole_text
 
 MAX_BYTES = 2**25
 _TOUCHSTONE = re.compile(r"\.(s\d+p|ts)", re.IGNORECASE)
@@ -23,15 +25,17 @@ _LOWEST_HZ, _HIGHEST_HZ = 1e3, 1e12
 Rows = list[tuple[float, float]]
 
 
-def read_losses(path: Path, source: str, trace: str | None) -> Rows:
+def read_losses(path: Path, source: str, trace: str | None, encoding: str = UTF_8) -> Rows:
     """Rising frequencies in Hz, each with its loss in dB. `source` is the file's own name."""
     check_size(path.stat().st_size, MAX_BYTES, source)
-    # Only comments and titles hold anything but ASCII.
-    text = path.read_bytes().decode("utf-8-sig", "replace")
+    text = whole_text(path, source, encoding)
     read = _read_touchstone if _TOUCHSTONE.fullmatch(Path(source).suffix) else _read_csv
     if trace and trace[1] == trace[2]:
         raise InputError(f"trace: {trace.upper()} is a reflection, and a loss is a transmission such as S21")
-    rows = read(text, source, trace and trace.lower())
+    try:
+        rows = read(text, source, trace and trace.lower())
+    except InputError as refusal:
+        raise with_encoding_named(refusal, text, source, encoding) from None
     if len(rows) < 2 or not all(0 <= hz <= _HIGHEST_HZ for hz, _ in rows) or max(rows)[0] < _LOWEST_HZ:
         raise InputError(f"{source}: needs two or more radio frequencies; check their unit")
     for frequency_hz, loss_db in rows:

@@ -34,7 +34,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("seed = 1".encode("utf-16"), "not UTF-8"), (b"seed = 1\nname = x", "line 2"), (b"", "sweep")],
+    [("# 23 °C".encode("cp1252"), "not UTF-8"), (b"seed = 1\nname = x", "line 2"), (b"", "sweep")],
 )
 def test_an_unreadable_file_names_the_cause(tmp_path, content, cause):
     (tmp_path / "c.toml").write_bytes(content)

@@ -94,6 +94,33 @@ def test_every_form_gives_the_same_sweep(read, name):
     assert sweep.calibrated == (name in ("radians", "unit row"))
 
 
+@pytest.mark.parametrize("name", [name for name in FORMS if isinstance(FORMS[name][0], str)])
+def test_a_byte_order_mark_decides_the_encoding_of_every_format(read, name):
+    text, options = FORMS[name]
+    [sweep] = read(("\ufeff" + text.removeprefix("\ufeff")).encode("utf-16-be"), name, encoding="gbk", **options)
+    assert sweep.value == pytest.approx(VALUES, abs=1e-8)
+
+
+@pytest.mark.parametrize("heading", ["Phi (deg),RCS (m²)", "Phi (°),RCS (m2)"])
+def test_a_unit_in_another_encoding_is_refused_until_that_is_stated(read, heading):
+    content = f"{heading}\n0,4\n0.25,9\n".encode("cp1252")
+    with pytest.raises(InputError, match=r"^a.csv: is not UTF-8 text.*--encoding"):
+        read(content, frequency="9 GHz")
+    [cut] = read(content, frequency="9 GHz", encoding="latin-1")
+    assert (cut.phi_deg.tolist(), cut.value.tolist()) == ([0, 0.25], [2, 3])
+
+
+def test_bytes_that_do_not_decode_are_harmless_where_nothing_rests_on_them(read):
+    [sweep] = read(rows("! 23 °C\nf [GHz],S21 (dB),Phase (°)", DB).encode("cp1252"))
+    assert sweep.value == pytest.approx(VALUES, abs=1e-8)
+
+
+def test_a_line_ending_that_straddles_two_chunks_is_one(read):
+    title = ("#" * 1022 + "\r\n") * 2047 + "#" * 1023 + "\r\n"
+    with pytest.raises(InputError, match="line 2051: real"):
+        read("freq_ghz,real,imag\r\n8,1,1\r\n" + title[27:] + "9,x,1\r\n")
+
+
 LONG = "frequency_hz,real,imag\n" + "".join(f"{9e9 + k},1,{k}\n" for k in range(999))
 REFUSALS = [
     ("a.csv", rows("frequency,re,im"), "has no unit.*--frequency-unit"),
@@ -116,7 +143,10 @@ REFUSALS = [
     ("a.csv", LONG.replace(",1,700\n", ",1\n"), "line 702: imag is empty"),
     ("a.csv", LONG.replace(",1,700\n", ",1,700\noverload\n"), "line 703: 'overload' is not a row"),
     ("a.csv", LONG.replace(",1,700\n", ",9.91e37,700\n"), "line 702: .* mark for none"),
-    ("a.csv", LONG.encode("utf-16"), "UTF-8"),
+    ("a.csv", LONG.encode("utf-16-le"), "not UTF-8 text.*--encoding"),
+    ("a.csv", rows("freq_ghz,mag,Phase (µrad)").encode("cp1252"), "not UTF-8 text.*--encoding"),
+    ("a.csv", rows("freq_ghz,φ (deg),RCS (dBsm)").encode("gbk"), "not UTF-8 text.*--encoding"),
+    ("a.csv", rows("freq_ghz,RCS/λ^2 (dB),Phase (deg)").encode("gbk"), "not UTF-8 text.*--encoding"),
     ("a.csv", "", "no rows"),
     ("a.csv", "freq_ghz,mag,Phase (mrad)\n9,1,100\n10,1,200", "mrad is not a unit"),
     ("a.csv", "freq_ghz,RCS (cm²)\n9,100\n10,200", "cm2 is not a unit"),

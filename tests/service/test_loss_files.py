@@ -21,6 +21,7 @@ def read(tmp_path, name, content, trace=None):
         ("a.txt", "Freq\tLoss\n8000 MHz\t-7.5 dB\n9.5 GHz\t\N{MINUS SIGN}8.25\n"),
         ("a.csv", "!CSV A.01\nBEGIN CH1\nFreq(Hz),S11(DB),S21(DB),S21(DEG)\n8e9,-3,-7.5,1\n9.5e9,-3,-8.25,1\nEND\n"),
         ("a.csv", "freq[Hz];re:Trc1_S21;im:Trc1_S21;\n8e9;0;0.4216965;\n9.5e9;-0.3868121;0;\n"),
+        ("a.txt", "At 23 °C\r\nFrequency (MHz)\tLoss (dB)\r\n8000\t7.5\r\n9500\t8.25\r\n".encode("utf-16")),
         ("A.S2P", S2P.encode("latin-1")),
         ("a.s2p", S2P.encode("utf-8-sig")),
     ],

@@ -83,3 +83,17 @@ def test_a_table_is_the_same_with_a_spreadsheets_digits_and_another_with_notes(c
 def test_an_export_of_autoscaled_images_is_still_known_for_one(client, tmp_path):
     run = imported(client, table(tmp_path, [(0, 0, 0, 1, 0.4, "TRUE")], HEADER + ",autoscaled"))
     assert ["autoscaled, so" in warning for warning in run.warnings] == [True]
+
+
+@pytest.mark.parametrize(("note", "encoding"), [("23 °C", "cp1252"), ("暗室测试", "GBK")])
+def test_a_table_in_another_encoding_is_refused_until_that_is_stated(client, tmp_path, note, encoding):
+    text = f"{HEADER},note\n0,0,0,1,0.4,{note}\n"
+    (path := tmp_path / "results.csv").write_text(text, encoding)
+    with pytest.raises(InputError, match=r"results.csv: is not UTF-8 text.*--encoding"):
+        client.import_results(path)
+    with pytest.raises(InputError, match="encoding: 'ansi' is not known"):
+        client.import_results(path, encoding="ansi")
+    run = imported(client, path, encoding=encoding)
+    assert client.points(run.id)[0].note == note
+    path.write_text(text, "utf-16")
+    assert imported(client, path).id == run.id

@@ -8,6 +8,7 @@ from labctl.domain.errors import InputError, naming
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import MAX_FILES, ImageImport, TableUpload
 from labctl.domain.states import Outcome, Stage
+from labctl.domain.text import UTF_8
 from labctl.operations.imports.record import describe
 from labctl.operations.imports.settings import read_upload, settings_of, warnings_of
 from labctl.operations.signal_table import SignalTable
@@ -40,6 +41,8 @@ def plan(store: Store, request: ImageImport) -> NewRun:
         upload_path(store, upload)
     fields = request.model_dump(exclude={"files"}) | {"radar": RadarProfile.parse(request.radar, "radar").model_dump()}
     identity = [fields["radar"], request.serial, request.scale, request.sheet, request.columns, inputs]
+    if request.encoding != UTF_8:  # so that a run which was stored without one is still recognised
+        identity.append(request.encoding)
     fields |= {"kind": "sar", "import": "images", "name": request.name or request.source}
     return NewRun.imported(fields, inputs, len(table.rows), identity)
 
@@ -48,7 +51,7 @@ def commit(store: Store, run: RunDetail) -> None:
     """Every row, or if one image cannot be scored, none."""
     if run.points_done:
         return
-    request = ImageImport(**{name: run.campaign.get(name, {}) for name in ImageImport.model_fields})
+    request = ImageImport(files={}, **{k: v for k, v in run.campaign.items() if k in ImageImport.model_fields})
     table, images, scored = _read(store, request), ImageSet(request.scale), []
 
     def amplitude(key: str, name: str) -> Any:

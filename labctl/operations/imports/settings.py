@@ -20,7 +20,8 @@ _NOTES: Fields = {f"{name}s?": (name, None) for name in ("note", "comment", "rem
 
 
 def read_upload(store: Store, request: TableUpload, further: Fields, max_rows: int) -> SignalTable:
-    content, layout = upload_content(store, request.table, request.source), Layout(request.sheet, request.columns)
+    content = upload_content(store, request.table, request.source)
+    layout = Layout(request.sheet, request.columns, request.encoding)
     table = read_signal_table(content, request.source, {**further, **_NOTES}, layout, max_rows)
     columns = [table.further.get(name, [""] * len(table.rows)) for name, _ in _NOTES.values()]
     table.further["note"] = ["; ".join(filter(None, texts)) for texts in zip(*columns, strict=True)]

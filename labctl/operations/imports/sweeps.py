@@ -14,6 +14,7 @@ from labctl.domain.rcs_requests import RcsImport
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TableUpload
 from labctl.domain.states import Origin
+from labctl.domain.text import UTF_8
 from labctl.operations.imports.record import describe
 from labctl.operations.uploads import upload_content, upload_path
 from labctl.rcs.calibration import counterparts, process
@@ -41,7 +42,7 @@ class _Target:
 
 def listed_names(store: Store, request: TableUpload) -> list[str]:
     """The files that a manifest names, for the client to upload."""
-    rows = read_manifest(upload_content(store, request.table, request.source), request.source)
+    rows = read_manifest(upload_content(store, request.table, request.source), request.source, request.encoding)
     return list(dict.fromkeys(name for row in rows for name in (row.file, row.background) if name))
 
 
@@ -52,13 +53,16 @@ def plan(store: Store, request: RcsImport) -> NewRun:
     names += [name for row in _rows(store, request) for name in (row.file, row.background)]
     _require(request, *names)
     paths = {name: upload_path(store, upload) for name, upload in request.files.items()}
-    sizes = itertools.accumulate(unpacked_bytes(paths[name], name) for name in dict.fromkeys(names) if name)
+    encoding = request.options.encoding
+    sizes = itertools.accumulate(unpacked_bytes(paths[name], name, encoding) for name in dict.fromkeys(names) if name)
     if all(size <= _CHECKED_BYTES for size in sizes):
         # Gates are slow, and what is wrong with the processing of one sweep is nearly always so for all.
         _matched(store, request)[0].processed(request.processing)
     fields = request.model_dump(mode="json", exclude={"files"})
     named = {key: request.files.get(fields[key]) for key in ("file", "background", "sphere", "sphere_background")}
-    identity = [named, request.manifest and request.files, fields["options"], fields["processing"]]
+    # The default encoding is left out, so that a run which was stored without one is still recognised.
+    options = request.options.model_dump(mode="json", exclude={"encoding"} if encoding == UTF_8 else None)
+    identity = [named, request.manifest and request.files, options, fields["processing"]]
     fields |= {"kind": "rcs", "import": "sweeps", "name": request.name or request.file[-200:]}
     return NewRun.imported(fields, request.files, 0, identity)
 
@@ -100,7 +104,8 @@ def _require(request: RcsImport, *names: str | None) -> None:
 def _rows(store: Store, request: RcsImport) -> list[ManifestRow]:
     if not request.manifest:
         return [ManifestRow(file=request.file)]
-    return read_manifest(upload_content(store, request.files[request.file], request.file), request.file)
+    content = upload_content(store, request.files[request.file], request.file)
+    return read_manifest(content, request.file, request.options.encoding)
 
 
 def _matched(store: Store, request: RcsImport) -> list[_Target]:

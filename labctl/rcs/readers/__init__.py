@@ -9,6 +9,7 @@ import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
+from labctl.domain.text import UTF_8, decode_text
 from labctl.rcs.readers import citi, feko, matlab, matlab_sizes, table, touchstone, workbook
 from labctl.rcs.readers.traces import Trace, sweeps_of
 from labctl.rcs.sweep import Sweep
@@ -28,31 +29,32 @@ class _Format:
 
 def read_sweeps(path: Path, name: str, options: ReadOptions) -> list[Sweep]:
     """Never empty. `name` is the user's name for the file, which gives its suffix and is used in messages."""
-    (form := _format_of(path, name)).checked_size(path, name)
+    (form := _format_of(path, name, options.encoding)).checked_size(path, name)
     with np.errstate(all="ignore"):  # what is not finite is refused by its line
         return sweeps_of(form.read(path, name, options), name, options)
 
 
-def unpacked_bytes(path: Path, name: str) -> int:
+def unpacked_bytes(path: Path, name: str, encoding: str = UTF_8) -> int:
     """Found quickly and in little memory. A file that is past a limit on its size is refused."""
-    return _format_of(path, name).checked_size(path, name)
+    return _format_of(path, name, encoding).checked_size(path, name)
 
 
-def _format_of(path: Path, name: str) -> _Format:
+def _format_of(path: Path, name: str, encoding: str) -> _Format:
     with path.open("rb") as file:
         start, suffix = file.read(2**14), Path(name).suffix.lower()
     if re.match(rb"MATLAB \S+ MAT-file", start) or suffix == ".mat":
         return _Format(matlab.read, unpacked_bytes=matlab_sizes.unpacked_bytes)
     if suffix in (".xlsx", ".xlsm"):
         return _Format(workbook.read, 2**26, workbook.unpacked_bytes)
-    if b"\0" in start:
-        raise InputError(f"{name}: is neither UTF-8 text, XLSX nor a MAT file; save it as one of those")
-    if touchstone.SUFFIX.fullmatch(suffix) or re.search(rb"(?im)^\s*\[version\]", start):
+    if "\0" in (text := decode_text(start, name, encoding, strict=False)):
+        kinds = f"{encoding.upper()} text, XLSX nor a MAT file"
+        raise InputError(f"{name}: is neither {kinds}; save it as one of those, or give --encoding")
+    if touchstone.SUFFIX.fullmatch(suffix) or re.search(r"(?im)^\s*\[version\]", text):
         return _Format(touchstone.read, 2**27)
-    if re.search(rb"(?im)^\W*?#[ \t]*[kmg]?hz\s+[syz]\s+(ri|ma|db)\b", start):
+    if re.search(r"(?im)^\W*?#[ \t]*[kmg]?hz\s+[syz]\s+(ri|ma|db)\b", text):
         raise InputError(f"{name}: is a Touchstone file, whose name must give its ports; end it in .s1p, .s2p, ...")
-    if re.search(rb"(?im)^\W*?CITIFILE", start):
+    if re.search(r"(?im)^\W*?CITIFILE", text):
         return _Format(citi.read, 2**27)
-    if suffix == ".ffe" or b"##File Type:" in start:
+    if suffix == ".ffe" or "##File Type:" in text:
         return _Format(feko.read)
     return _Format(table.read)

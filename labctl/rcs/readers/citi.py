@@ -14,6 +14,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
 from labctl.rcs.readers.headings import Heading
 from labctl.rcs.readers.limits import check_samples
+from labctl.rcs.readers.lines import whole_text
 from labctl.rcs.readers.traces import Trace, s_parameter, time_sweep
 
 _DECLARED = re.compile(r"(?i)\n[ \t]*(CITIFILE|VAR|DATA|SEG)\b(?:[ \t]+\S+[ \t]+\S+[ \t]+\+?(\d{1,99}))?")
@@ -34,7 +35,7 @@ class _File(io.StringIO):
 
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
-    text = path.read_text("utf-8-sig", "replace")
+    text = whole_text(path, source, options.encoding)
     _check_counts(text, source)
     if odd := re.search(r"(?m)^[ \t]*(?![-+.\deE]+[ \t]*(,[ \t]*[-+.\deE]+[ \t]*)?$)[-+.\d].*", text):
         line = text.count("\n", 0, odd.start()) + 1

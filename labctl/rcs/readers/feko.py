@@ -1,5 +1,6 @@
 """FEKO far fields (.ffe) under plane waves. Only the directions back towards the source are kept."""
 
+import itertools
 import re
 from array import array
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
 from labctl.rcs.readers.limits import check_rows
+from labctl.rcs.readers.lines import line_batches
 from labctl.rcs.readers.traces import Trace
 
 _COLUMNS = ("Theta", "Phi", "Re(Etheta)", "Im(Etheta)", "Re(Ephi)", "Im(Ephi)", "RCS(Total)")
@@ -17,8 +19,8 @@ _SAME_DEG = 1e-3
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
     """The file does not say what was transmitted, so it gives both received components unless the options do."""
-    check_rows(path, source, 2)
-    rows = _rows(path, source)
+    check_rows(path, source, options.encoding, 2)
+    rows = _rows(path, source, options.encoding)
     incident_deg, seen_deg = rows[:, 2:4], rows[:, 4:6]
     back = (np.abs((seen_deg - incident_deg + 180) % 360 - 180) < _SAME_DEG).all(axis=1) | np.isnan(incident_deg[:, 0])
     if len(rows) and not back.any():
@@ -35,31 +37,27 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
     ]
 
 
-def _rows(path: Path, source: str) -> np.typing.NDArray[np.float64]:
+def _rows(path: Path, source: str, encoding: str) -> np.typing.NDArray[np.float64]:
     """Each has its line, its frequency, the incident theta and phi, and then `_COLUMNS`."""
     numbers, frequency_hz, incident_deg, headings, positions = array("d"), np.nan, [np.nan] * 2, [], list[int]()
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            try:
-                if line.startswith("#Frequency:"):
-                    frequency_hz = float(line.partition(":")[2])
-                elif line.startswith("#Incident Wave Direction:"):
-                    theta_deg, phi_deg = map(float, line.partition(":")[2].strip(" \t()").split(","))
-                    incident_deg = [theta_deg, phi_deg]
-                elif line.startswith("#") and '"Theta' in line:
-                    if missing := {*_COLUMNS} - {*(headings := re.findall('"(.*?)"', line))}:
-                        raise InputError(f"{source}: has no column {min(missing)}; export RCS under a plane wave")
-                    positions = list(map(headings.index, _COLUMNS))
-                elif line and line[0] not in "#*\x1a":
-                    if len(cells := line.split()) != len(headings):
-                        raise InputError(
-                            f"{source}, line {number}: has {len(cells)} cells for {len(headings)} headings"
-                        )
-                    numbers.extend([number, frequency_hz, *incident_deg, *(float(cells[k]) for k in positions)])
-            except ValueError:
-                raise InputError(
-                    f"{source}, line {number}: {line[:60]!r} does not hold the numbers it should"
-                ) from None
+    lines = itertools.chain.from_iterable(line_batches(path, source, encoding))
+    for number, line in enumerate(map(str.strip, lines), 1):
+        try:
+            if line.startswith("#Frequency:"):
+                frequency_hz = float(line.partition(":")[2])
+            elif line.startswith("#Incident Wave Direction:"):
+                theta_deg, phi_deg = map(float, line.partition(":")[2].strip(" \t()").split(","))
+                incident_deg = [theta_deg, phi_deg]
+            elif line.startswith("#") and '"Theta' in line:
+                if missing := {*_COLUMNS} - {*(headings := re.findall('"(.*?)"', line))}:
+                    raise InputError(f"{source}: has no column {min(missing)}; export RCS under a plane wave")
+                positions = list(map(headings.index, _COLUMNS))
+            elif line and line[0] not in "#*\x1a":
+                if len(cells := line.split()) != len(headings):
+                    raise InputError(f"{source}, line {number}: has {len(cells)} cells for {len(headings)} headings")
+                numbers.extend([number, frequency_hz, *incident_deg, *(float(cells[k]) for k in positions)])
+        except ValueError:
+            raise InputError(f"{source}, line {number}: {line[:60]!r} does not hold the numbers it should") from None
     rows = np.frombuffer(numbers).reshape(-1, 4 + len(_COLUMNS))
     if not (finite := np.isfinite(rows[:, 4:]).all(axis=1)).all():
         raise InputError(f"{source}, line {rows[finite.argmin(), 0]:.0f}: has a value that is not finite")

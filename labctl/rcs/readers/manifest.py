@@ -6,7 +6,8 @@ from pathlib import PureWindowsPath
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ANGLE, ManifestRow
-from labctl.domain.tables import Fields, Table, read_table
+from labctl.domain.tables import Fields, Layout, Table, read_table
+from labctl.domain.text import UTF_8
 
 MAX_FILES = 20_000
 _FIELDS: Fields = {
@@ -21,10 +22,11 @@ _FIELDS: Fields = {
 _MEANT = ("theta", "phi", "azimuth", "elevation", "polarization", "trace", "background")
 
 
-def read_manifest(content: bytes, name: str) -> list[ManifestRow]:
+def read_manifest(content: bytes, name: str, encoding: str = UTF_8) -> list[ManifestRow]:
     """No path leads out of the manifest's folder."""
     wanted = '"file" and any of theta, phi, polarization, trace and background'
-    table = read_table(content, name, _FIELDS, lambda has: "file" in has and len(has) > 1, wanted, max_rows=MAX_FILES)
+    layout = Layout(encoding=encoding)
+    table = read_table(content, name, _FIELDS, lambda has: "file" in has and len(has) > 1, wanted, layout, MAX_FILES)
     _check_unread(table, name)
     rows: dict[ManifestRow, None] = {}
     for line, cells in table.rows:

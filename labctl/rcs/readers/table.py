@@ -2,39 +2,36 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
+from labctl.domain.text import UNDECODED, with_encoding_named
 from labctl.rcs.readers import cells
 from labctl.rcs.readers.blocks import Block
 from labctl.rcs.readers.columns import Columns, given_heading
 from labctl.rcs.readers.headings import PARTS, Heading
 from labctl.rcs.readers.limits import check_rows, check_samples
+from labctl.rcs.readers.lines import line_batches, text_chunks
 from labctl.rcs.readers.traces import Trace
 
-_CHUNK_CHARACTERS, _LONGEST_LINE, _TITLE_LINES, _FEW_LINES = 2**21, 2**17, 500, 32
+_TITLE_LINES, _FEW_LINES = 500, 32
 _REMARK = re.compile(r"\W*$|\s*\"?(#(?![A-Z/0]+[!?,;\t])|[!%]|//|\*\*|BEGIN\b|END\b|sep=)")
+# Without its Greek letter, a heading in microradians, per square wavelength or of an aspect means something else.
+_LOST_SYMBOL = re.compile(rf"(?i){UNDECODED}rad|/ ?{UNDECODED}|(?:^|[,;|\t])\W?{UNDECODED}{{1,2}}[ _(\[]+(?:deg|rad)")
 _PARAMETER = re.compile(r"(?i)[{;]\s*(theta|phi)\s*=\s*([-+]?\d+\.?\d*(?:e[-+]?\d+)?)\s*(?=[;}])")
 
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
-    check_rows(path, source, 1, headed=True)
-    # Only titles and remarks hold anything that is not ASCII.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return Table(source, options).read(_chunks(file, source))
-
-
-def _chunks(file: TextIO, source: str) -> Iterator[list[str]]:
-    while text := file.read(_CHUNK_CHARACTERS) + file.readline(_LONGEST_LINE):
-        lines = text.removesuffix("\n").split("\n")
-        if max(map(len, lines)) >= _LONGEST_LINE:
-            raise InputError(f"{source}: is not a table: it has a line of over {_LONGEST_LINE:,} characters")
-        yield lines
+    check_rows(path, source, options.encoding, 1, headed=True)
+    try:
+        return Table(source, options).read(line_batches(path, source, options.encoding))
+    except InputError as refusal:
+        start = next(text_chunks(path, source, options.encoding))
+        raise with_encoding_named(refusal, start, source, options.encoding) from None
 
 
 class Table:
@@ -124,6 +121,8 @@ class Table:
         if "Parameters" in line:
             self._parameters = {name.lower(): float(angle) for name, angle in _PARAMETER.findall(line)}
         elif (headings := cells.header_in(line)) and not (remark and self._only_a_remark(block, headings)):
+            if not self._map and (lost := _LOST_SYMBOL.search(line)):
+                raise InputError(f"{place}: {lost[0].strip()} cannot be read")
             self._blocks.append(Block(self._map or headings, self._parameters))
             self._stray = ""
         elif block and block.lines and not remark:

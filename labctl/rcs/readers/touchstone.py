@@ -12,6 +12,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.quantities import format_hz
 from labctl.domain.rcs import ReadOptions
 from labctl.rcs.readers.limits import check_samples
+from labctl.rcs.readers.lines import whole_text
 from labctl.rcs.readers.traces import Trace
 from labctl.rcs.sweep import Echo, Reals
 
@@ -20,7 +21,7 @@ _NOISE_COLUMNS, _MOST_PORTS, _CHUNK_CHARACTERS = 5, 99, 2**20
 
 
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
-    frequency_hz, s = s_parameters(path.read_text("utf-8-sig", "replace"), source)
+    frequency_hz, s = s_parameters(whole_text(path, source, options.encoding), source)
     joint = "_" if s.shape[1] > 9 else ""
     return [Trace(f"S{to + 1}{joint}{of + 1}", frequency_hz, s[:, to, of]) for of, to in np.ndindex(s.shape[1:])]
 
