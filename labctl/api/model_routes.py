@@ -11,6 +11,7 @@ from labctl.domain.documents import Name
 from labctl.domain.models import AnyModel, Comparison, PredictedTable, Prediction
 from labctl.domain.records import Training
 from labctl.domain.requests import MAX_ID, ComparisonRequest, ModelUse, PredictionRequest, TrainingRequest
+from labctl.domain.text import UTF_8, Encoding
 from labctl.operations.service import Service
 lazy from labctl.operations import prediction
 
@@ -85,8 +86,9 @@ def router(service: Service) -> APIRouter:
         model: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
         source: Name = "table",
         features: bool = False,
+        encoding: Encoding = UTF_8,
     ) -> PredictedTable:
         """The body is a CSV or XLSX file, and `source` its name. `features` adds what the model's trees take."""
-        return prediction.predict_table(store, model, from_thread.run(request.body), source, features)
+        return prediction.predict_table(store, model, from_thread.run(request.body), source, features, encoding)
 
     return routes

@@ -11,7 +11,8 @@ from labctl.domain.errors import InputError
 from labctl.domain.interference import MAX_ISR_DB
 from labctl.domain.models import Model, PredictedTable, Prediction
 from labctl.domain.requests import Query
-from labctl.domain.tables import csv_text
+from labctl.domain.tables import Layout, csv_text
+from labctl.domain.text import UTF_8
 from labctl.operations.signal_queries import RadarBand, signal_of
 from labctl.operations.signal_table import read_signal_table
 from labctl.predict.features import Inputs, Table, likely_bandwidth_hz
@@ -83,9 +84,12 @@ def _describe(query: Query, model: Model, band: RadarBand) -> tuple[str, Inputs]
     return name, Inputs(signal.code, *place, query.isr_db, longest_s and (query.period_s or longest_s), width_hz)
 
 
-def predict_table(store: Store, model_id: int | None, content: bytes, source: str, features: bool) -> PredictedTable:
+def predict_table(
+    store: Store, model_id: int | None, content: bytes, source: str, features: bool, encoding: str = UTF_8
+) -> PredictedTable:
     """The table with its own columns kept and the prediction's added. Those of an earlier prediction are replaced."""
-    table, (model, artefact) = read_signal_table(content, source), store.models.get(model_id)
+    table = read_signal_table(content, source, layout=Layout(encoding=encoding))
+    model, artefact = store.models.get(model_id)
     predictions, values = _predict(store, model, artefact, table.queries, table.line_names)
     named = [f"feature:{name}" for name in model.features] * features
     earlier = [*table.header, _ADDED_COLUMNS[0]].index(_ADDED_COLUMNS[0])
