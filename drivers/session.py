@@ -9,10 +9,11 @@ import threading
 from collections.abc import Callable
 
 import pyvisa
-from pyvisa.resources import MessageBasedResource
+from pyvisa.resources import MessageBasedResource, SerialInstrument, TCPIPSocket
 
 _CHUNK_BYTES = 2**16
 _MAX_QUEUED_ERRORS = 100
+_LINE_FEED_WITHIN_S = 0.05
 _LOGGED_CHARACTERS = 400
 _LINGER = struct.Struct("HH" if sys.platform == "win32" else "ii")
 _RESET_ON_CLOSE, _FLUSH_ON_CLOSE = _LINGER.pack(1, 0), _LINGER.pack(0, 0)
@@ -38,6 +39,7 @@ class Session:
         if not isinstance(visa, MessageBasedResource):
             raise ConnectionError("it is not a message-based VISA resource")
         self._visa, self._timeout_s = visa, 0.0
+        self._is_stream = isinstance(visa, TCPIPSocket | SerialInstrument)  # nothing marks the end of a message
         visa.read_termination = visa.write_termination = "\n"
         self.allow(timeout_s)
         # pyvisa-py has no public way to reach a session's sockets. HiSLIP has two, and VXI-11 one.
@@ -90,12 +92,42 @@ class Session:
         size = int(self._visa.read_bytes(int(start[1:])))
         if size > max_bytes:
             raise ValueError(f"the block has {size} bytes, not the {max_bytes} expected")
-        data = self._visa.read_bytes(size, _CHUNK_BYTES)
+        data = self._read_stream(size) if self._is_stream else self._read_message(size)
         self._visa.read_termination = "\n"
-        if rest := self._visa.read().strip():
-            raise ValueError(f"{rest[:20]!r} follows the block")
+        data, rest = data[:size], data[size:].decode("latin-1")
+        if rest and rest != "\n":
+            rest += self._visa.read()
+        if rest.strip():
+            raise ValueError(f"{rest.strip()[:20]!r} follows the block")
         self._log(f"< <{size} bytes>")
+        if self._is_stream and not rest:
+            self._pass_late_line_feed()
         return data
+
+    def _read_message(self, size: int) -> bytes:
+        """A block and the byte after it, unless the link marks the block's last byte as the end of the message."""
+        data = self._visa.read_bytes(max(size - 1, 0), _CHUNK_BYTES)
+        data += self._visa.read_bytes(size - len(data) + 1, break_on_termchar=True)
+        if len(data) < size:
+            raise ValueError(f"the block ends after {len(data)} of its {size} bytes")
+        return data
+
+    def _read_stream(self, size: int) -> bytes:
+        """A block and the byte after it, if one comes soon. Some instruments send no line feed after a block."""
+        data, timeout_s = self._visa.read_bytes(size, _CHUNK_BYTES), self._timeout_s
+        self.allow(min(timeout_s, _LINE_FEED_WITHIN_S))
+        try:
+            data += self._visa.read_bytes(1)
+        except pyvisa.VisaIOError as error:
+            if not timed_out(error):
+                raise
+        self.allow(timeout_s)
+        return data
+
+    def _pass_late_line_feed(self) -> None:
+        """It would be taken for the next reply. Whatever comes before the reply to *OPC? belongs to the block."""
+        if (reply := self.ask("*OPC?") or self._visa.read().strip()) not in ("1", "+1"):
+            raise ValueError(f"{reply[:20]!r} follows the block")
 
     def drain_errors(self) -> list[str]:
         errors: list[str] = []

@@ -1,4 +1,6 @@
 import socket
+import socketserver
+import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -34,6 +36,51 @@ def test_a_block_of_any_bytes_goes_there_and_back(source, data):
     source.write_block("MMEM:DATA 'x',", data)
     assert source.query_block("MMEM:DATA? 'x'", len(data)) == data
     assert source.query("*OPC?") == "1"
+
+
+@pytest.mark.parametrize("late", [b"", b"\n", b"\r\n"])
+def test_a_whole_block_needs_no_line_feed_and_a_late_one_answers_nothing(late):
+    with scripted({"DATA?": b"#14a\nc\n", "*OPC?": late + b"1\n", "*IDN?": "me"}) as (transport, lines):
+        assert transport.query_block("DATA?", 4) == b"a\nc\n"
+        assert transport.query("*IDN?") == "me"
+    assert lines.count("DATA?") == 1
+
+
+def test_bytes_that_come_late_after_a_block_are_an_error():
+    replies = {"DATA?": b"#13abc", "*OPC?": b"def\n1\n"}
+    with scripted(replies) as (transport, _), pytest.raises(InstrumentError, match="'def' follows the block"):
+        transport.query_block("DATA?", 3)
+
+
+@pytest.mark.parametrize("ending", [b"", b"\n", b"\r\n"])
+def test_over_hislip_the_end_of_the_message_may_end_a_block(ending):
+    header, data_end, asked = struct.Struct("!2sBBIQ"), 7, []
+    # IVI-6.1: the replies to Initialize, AsyncInitialize and AsyncMaximumMessageSize.
+    handshake = {0: (1, 0x01000001, b""), 17: (18, 0, b""), 15: (16, 0, (2**20).to_bytes(8))}
+    replies = {b"DATA?\n": b"#14a\nc\n" + ending, b"*IDN?\n": b"me\n"}
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while fields := self.rfile.read(header.size):
+                _, kind, _, parameter, size = header.unpack(fields)
+                payload = self.rfile.read(size)
+                if kind == data_end:
+                    asked.append(payload)
+                    payload = replies[payload]
+                else:
+                    kind, parameter, payload = handshake[kind]
+                self.wfile.write(header.pack(b"HS", kind, 0, parameter, len(payload)) + payload)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        transport = Transport("box", f"TCPIP::127.0.0.1::hislip0,{server.server_address[1]}::INSTR", 2)
+        try:
+            assert (transport.query_block("DATA?", 4), transport.query("*IDN?")) == (b"a\nc\n", "me")
+        finally:
+            transport.close()
+            server.shutdown()
+    assert asked == list(replies)
 
 
 def test_threads_never_get_each_others_replies(source):
