@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,18 @@ Pixels = NDArray[Any]
 MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 430 million
 _NO_DATA_BELOW = -900  # -999, -9999, -32768 and the lowest float all mark missing pixels
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_STRIP_PIXELS = 2**21
+_ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _PLAIN_TIFFS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE, tifffile.PHOTOMETRIC.RGB)
 Image.MAX_IMAGE_PIXELS = None  # the size is checked here, before any pixel is read
 
 
 def read_pixels(path: Path, name: str) -> Pixels:
-    """One band, as stored: colour becomes grey, complex becomes magnitude, and other bands and pages are left out."""
+    """One band, upright, in the type that it was stored in where that is possible.
+
+    Colour becomes grey, and complex values or a pair of I and Q bands become magnitude. Other bands and pages are
+    left out. Pixels that are transparent or marked as missing become 0 in an 8-bit image, and otherwise NaN.
+    """
     with path.open("rb") as file:
         magic = file.read(6)
     reader = _read_npy if magic == b"\x93NUMPY" else _read_tiff if magic[:2] in (b"II", b"MM") else _read_picture
@@ -51,7 +58,15 @@ def read_npy(path: Path, name: str) -> Pixels:
 def _read_npy(path: Path, name: str) -> Pixels:
     array = np.squeeze(read_npy(path, name))
     _check_size(array.shape, name)
-    return _luma(array) if array.ndim == 3 and array.shape[2] in (3, 4) else np.array(array)
+    if array.ndim == 3:
+        bands = np.moveaxis(array, 0, -1) if len(array) == 2 else array
+        if bands.shape[2] in (2, 4) and _are_i_and_q(bands[..., 0], bands[..., 1]):
+            return _magnitude(bands[..., 0], bands[..., 1])
+        if array.shape[2] == 3:
+            return _luma(array)
+        if array.shape[2] == 4:
+            return _without_transparent(_luma(array), array[..., 3])
+    return np.array(array)
 
 
 def _read_tiff(path: Path, name: str) -> Pixels:
@@ -62,14 +77,73 @@ def _read_tiff(path: Path, name: str) -> Pixels:
         if page.photometric not in _PLAIN_TIFFS:
             return _read_picture(path, name)
         pixels = _unpadded(page)
-        if "S" in page.axes:
-            bands = np.moveaxis(pixels, page.axes.index("S"), -1)
-            pixels = _luma(bands) if page.photometric == tifffile.PHOTOMETRIC.RGB else bands[..., 0]
-        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
-            pixels = ~pixels
-        if (missing := pixels == float(page.tags.valueof("GDAL_NODATA", "nan"))).any():
-            pixels = np.where(missing, np.uint8(0) if pixels.dtype == np.uint8 else np.float32(np.nan), pixels)
+        bands = np.moveaxis(pixels, page.axes.index("S"), -1) if "S" in page.axes else pixels[..., None]
+        no_data = float(page.tags.valueof("GDAL_NODATA", "nan"))
+        first, second = bands[..., 0], _second_band(tiff, bands)
+        if second is not None and _are_i_and_q(first, second):
+            pixels = _without(_magnitude(first, second), (first == no_data) & (second == no_data))
+        else:
+            pixels = _luma(bands) if page.photometric == tifffile.PHOTOMETRIC.RGB else first
+            if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
+                pixels = ~pixels
+            pixels = _without(pixels, pixels == no_data)
+            for band, meaning in enumerate(page.extrasamples, bands.shape[-1] - len(page.extrasamples)):
+                if meaning in _ALPHAS:
+                    pixels = _without_transparent(pixels, bands[..., band])
+        return _upright(pixels, int(page.tags.valueof("Orientation", 1)))
+
+
+def _second_band(tiff: tifffile.TiffFile, bands: Pixels) -> Pixels | None:
+    """What could be the Q of the first band: the next band, or else the next page if that is like the first."""
+    page = tiff.pages.first
+    if bands.shape[-1] > 1:
+        return bands[..., 1] if bands.shape[-1] % 2 == 0 else None
+    if not _swings_about_zero(bands[..., 0]) or len(tiff.pages) % 2:
+        return None
+    following = tiff.pages[1].aspage()
+    if (following.shape, following.dtype) != (page.shape, page.dtype):
+        return None
+    _check_segments(following, tiff.filehandle.size)
+    return _unpadded(following)
+
+
+def _are_i_and_q(first: Pixels, second: Pixels) -> bool:
+    return _swings_about_zero(first) and _swings_about_zero(second)
+
+
+def _swings_about_zero(band: Pixels) -> bool:
+    """As the parts of a complex image do. Amplitude is never negative, and backscatter in dB nearly always is."""
+    if band.dtype.kind not in "if":
+        return False
+    negative = positive = 0
+    for strip in strips(band):
+        # The lowest value may be a mark for missing pixels, and parts of large values go below _NO_DATA_BELOW.
+        negative += int(np.count_nonzero((strip < 0) & (strip != strip.min())))
+        positive += int(np.count_nonzero(strip > 0))
+    return 0 < negative <= 2 * positive and positive <= 2 * negative
+
+
+def _magnitude(i: Pixels, q: Pixels) -> Pixels:
+    magnitude: Pixels = np.hypot(i, q, dtype=np.result_type(i.dtype, np.float32))
+    return magnitude
+
+
+def _without(pixels: Pixels, missing: NDArray[np.bool_]) -> Pixels:
+    if not missing.any():
         return pixels
+    return np.where(missing, np.uint8(0) if pixels.dtype == np.uint8 else np.float32(np.nan), pixels)
+
+
+def _without_transparent(pixels: Pixels, alpha: Pixels) -> Pixels:
+    """What lies under a transparent pixel is arbitrary. An alpha that is zero throughout was never filled in."""
+    return _without(pixels, alpha == 0) if alpha.any() else pixels
+
+
+def _upright(pixels: Pixels, orientation: int) -> Pixels:
+    """By the tag Orientation of TIFF 6.0, which says which sides of the picture the first row and column are."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.T
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
 def _check_segments(page: tifffile.TiffPage, file_bytes: int) -> None:
@@ -99,8 +173,32 @@ def _unpadded(page: tifffile.TiffPage) -> Pixels:
 def _read_picture(path: Path, name: str) -> Pixels:
     with Image.open(path, formats=["PNG", "JPEG", "BMP", "TIFF"]) as picture:
         _check_size(picture.size, name)
-        upright = ImageOps.exif_transpose(picture)
-        return np.asarray(upright if upright.mode[0] in "IF" else upright.convert("L"))
+        ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode[0] in "IF":
+            pixels = _in_strips(picture, lambda strip: strip)
+            return _without(pixels, pixels == picture.info.get("transparency", np.nan))
+        pixels = _in_strips(picture, lambda strip: strip.convert("L"))
+        if picture.has_transparency_data:
+            return _without_transparent(
+                pixels, _in_strips(picture, lambda strip: strip.convert("RGBA").getchannel("A"))
+            )
+        return pixels
+
+
+def _in_strips(picture: Image.Image, convert: Callable[[Image.Image], Image.Image]) -> Pixels:
+    """Converting it all at once would hold several more copies."""
+    (width, height), top = picture.size, 0
+    pixels = np.empty((height, width), np.asarray(convert(picture.crop((0, 0, 1, 1)))).dtype)
+    for strip in strips(pixels):
+        strip[:] = np.asarray(convert(picture.crop((0, top, width, top + len(strip)))))
+        top += len(strip)
+    return pixels
+
+
+def strips(pixels: Pixels) -> Iterator[Pixels]:
+    """Views of a few rows at a time, so that work on a large image takes little more memory than the image."""
+    rows = max(1, _STRIP_PIXELS // max(1, pixels.shape[1]))
+    return (pixels[top : top + rows] for top in range(0, len(pixels), rows))
 
 
 def _luma(bands: Pixels) -> Pixels:

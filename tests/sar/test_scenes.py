@@ -5,12 +5,14 @@ from PIL import Image
 
 from labctl.domain.errors import InputError
 from labctl.sar import scenes
+from labctl.sar.images import read_pixels
 
 GREY = np.random.default_rng(0).integers(1, 256, (40, 30), np.uint8)
 GREY[0, 0] = 255
 AMPLITUDE = GREY / 255
 DECIBELS = 20 * np.log10(AMPLITUDE) - 5
 COLOUR = np.dstack([GREY] * 3)
+I_AND_Q = np.array([np.cos(GREY * 1.0), np.sin(GREY * 1.0)]) * AMPLITUDE
 
 
 def upright_by_exif(path):
@@ -35,6 +37,12 @@ WRITERS = {
     "db-bands.tif": lambda path: tifffile.imwrite(
         path, np.float32([DECIBELS, DECIBELS[::-1]]), photometric="minisblack", planarconfig="separate"
     ),
+    "iq.tif": lambda path: tifffile.imwrite(path, np.int32(np.dstack(I_AND_Q) * 1e7), planarconfig="contig"),
+    "iq-planes.tif": lambda path: tifffile.imwrite(path, I_AND_Q, planarconfig="separate"),
+    "iq-pages.tif": lambda path: tifffile.imwrite(path, I_AND_Q),
+    "iq.npy": lambda path: np.save(path, np.dstack(I_AND_Q)),
+    "iq-planes.npy": lambda path: np.save(path, I_AND_Q),
+    "amplitude-and-phase.tif": lambda path: tifffile.imwrite(path, [AMPLITUDE, I_AND_Q[0]], planarconfig="separate"),
     "tiny.npy": lambda path: np.save(path, AMPLITUDE * 1e-9),
     "db.npy": lambda path: np.save(path, DECIBELS),
     "complex.npy": lambda path: np.save(path, AMPLITUDE * np.exp(1j * GREY)),
@@ -142,3 +150,35 @@ def test_a_sparse_tiff_reads_with_its_absent_tile_dark(tmp_path):
     tiles = [GREY[:16, :16], None]
     tifffile.imwrite(path := tmp_path / "a.tif", iter(tiles), shape=(32, 16), dtype="u1", tile=(16, 16))
     assert read(path, shape=(32, 16)) == pytest.approx(np.vstack([AMPLITUDE[:16, :16], np.zeros((16, 16))]), abs=1e-5)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_is_turned_upright_as_pillow_turns_a_png(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(GREY).save(tmp_path / "a.png", exif=exif)
+    tifffile.imwrite(tmp_path / "a.tif", GREY, extratags=[(0x0112, "H", 1, orientation)])
+    turned = read_pixels(tmp_path / "a.tif", "a.tif")
+    assert np.array_equal(turned, read_pixels(tmp_path / "a.png", "a.png"))
+    assert np.array_equal(turned, GREY) == (orientation == 1)
+
+
+SHOWN = np.pad(np.ones((34, 24), bool), 3)
+WHITE_BORDER, ALPHA = np.where(SHOWN, np.minimum(GREY, 254), 255), np.uint8(255) * SHOWN
+RGBA = np.dstack([WHITE_BORDER] * 3 + [ALPHA])
+TRANSPARENT = {
+    "rgba.png": lambda path: Image.fromarray(RGBA).save(path),
+    "grey-and-alpha.png": lambda path: Image.fromarray(RGBA[..., 2:]).save(path),
+    "keyed.png": lambda path: Image.fromarray(WHITE_BORDER).save(path, transparency=255),
+    "keyed-16-bit.png": lambda path: Image.fromarray(np.uint16(WHITE_BORDER)).save(path, transparency=255),
+    "palette.png": lambda path: Image.fromarray(WHITE_BORDER).convert("P").save(path, transparency=255),
+    "rgba.tif": lambda path: tifffile.imwrite(path, RGBA, photometric="rgb", extrasamples=["unassalpha"]),
+    "grey-and-alpha.tif": lambda path: Image.fromarray(RGBA[..., 2:]).save(path),
+    "rgba.npy": lambda path: np.save(path, RGBA),
+}
+
+
+@pytest.mark.parametrize("name", TRANSPARENT)
+def test_a_transparent_border_is_missing_whatever_colour_lies_under_it(tmp_path, name):
+    TRANSPARENT[name](tmp_path / name)
+    assert np.array_equal(np.nan_to_num(read_pixels(tmp_path / name, name)), WHITE_BORDER * SHOWN)
