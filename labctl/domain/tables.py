@@ -19,6 +19,7 @@ _SPELLINGS = str.maketrans("\N{GREEK SMALL LETTER MU}\N{INCREMENT}", "u\N{GREEK 
 _BRACKETED = re.compile(r"([^(\[]+)[(\[]([^(\[]*)[)\]]")
 _THREE_DIGITS = re.compile(r"\D?[1-9]\d{0,2}([.,])\d{3}[^\d.,]*")  # after a mark that may group or be decimal
 _DECIMAL_COMMA = re.compile(r"\D?(\d+,(\d{1,2}|\d{4,})|0,\d+)[^\d.,]*")
+_NO_UNIT = re.compile(r"[(\[]?[-\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}]*[)\]]?")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d.,]+(e[+-]?\d+)?( ?[a-z]{1,3})?", re.IGNORECASE)
 
 # A heading, lower-cased and with only its letters and digits left, matches a key and then perhaps has a unit.
@@ -104,11 +105,13 @@ def read_table(
     rows = list(itertools.islice(_body(reading.rows(line), header, source, reading.spaced), max_rows + 2))
     if with_units := rows and _with_unit_row(columns, rows[0][1]):
         columns, rows = with_units, rows[1:]
+    elif rows and all(map(_NO_UNIT.fullmatch, rows[0][1])):
+        rows = rows[1:]
     if len(rows) > max_rows:
         raise InputError(f"{source}: has more than the limit of {max_rows:,} rows")
     if not rows:
         raise InputError(f"{source}: has a header and no rows")
-    _check_columns(columns, source)
+    _check_columns(columns := _without_copies(columns, rows), source)
     numbers = (row[column.position] for column in columns if column.dimension for _, row in rows)
     comma = any("," in number and _DECIMAL_COMMA.fullmatch(number) for number in numbers)
     return Table(header, [replace(column, decimal_comma=comma) for column in columns], rows)
@@ -160,6 +163,16 @@ def _with_unit_row(columns: list[Column], cells: list[str]) -> list[Column] | No
     changed = [replace(column, unit=given.get(column.position, column.unit)) for column in columns]
     agree = all(old.unit in ("", new.unit) for old, new in zip(columns, changed, strict=True))
     return changed if given and agree and all(column.has_known_unit for column in changed) else None
+
+
+def _without_copies(columns: list[Column], rows: list[tuple[str, list[str]]]) -> list[Column]:
+    """An analyser writes a trace once for each window that shows it."""
+    kept: list[Column] = []
+    for column in columns:
+        alike = (other.position for other in kept if (other.field, other.unit) == (column.field, column.unit))
+        if not any(all(row[position] == row[column.position] for _, row in rows) for position in alike):
+            kept.append(column)
+    return kept
 
 
 def _check_columns(columns: list[Column], source: str) -> None:

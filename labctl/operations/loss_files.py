@@ -14,7 +14,9 @@ from labctl.domain.losses import rising_losses
 from labctl.domain.quantities import FREQUENCY, RATIO, format_hz
 from labctl.domain.tables import Fields, read_table
 from labctl.domain.text import UTF_8, with_encoding_named
+from labctl.rcs.readers.fieldfox import with_headers
 from labctl.rcs.readers.lines import whole_text
+from labctl.rcs.readers.touchstone import in_standard_form
 
 MAX_BYTES = 2**25
 _TOUCHSTONE = re.compile(r"\.(s\d+p|ts)", re.IGNORECASE)
@@ -50,7 +52,7 @@ def read_losses(path: Path, source: str, trace: str | None, encoding: str = UTF_
 
 
 def _read_touchstone(text: str, source: str, trace: str | None) -> Rows:
-    file = io.StringIO(text, newline=None)
+    file = io.StringIO(in_standard_form(text, source))
     file.name = source.lower()  # its suffix gives the number of ports
     try:
         frequencies_hz, s = (parsed := Touchstone(file)).get_sparameter_arrays()
@@ -82,7 +84,8 @@ def _read_csv(text: str, source: str, trace: str | None) -> Rows:
         return "frequency" in found and bool(found & {"loss", "gain"} or {"real", "imaginary"} <= found)
 
     wanted = f'a frequency and a loss, such as "frequency (GHz), loss (dB)", or {(trace or "s21").upper()} (dB)'
-    table = read_table(re.sub(r"(?m)^(!.*|END\s*?)$", "", text), source, fields, enough, wanted)
+    [lines] = with_headers([text.split("\n")])
+    table = read_table(re.sub(r"(?m)^(!.*|END\s*?)$", "", "\n".join(lines)), source, fields, enough, wanted)
     cells = [[float(c.read(row[c.position], name)) for c in table.columns] for name, row in table.rows]
     values = dict(zip([column.field for column in table.columns], np.array(cells).T, strict=True))
     if "loss" in values:

@@ -1,5 +1,6 @@
 import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import strategies as st
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
-from labctl.rcs.readers import read_sweeps
+from labctl.rcs.readers import matlab_hdf5, read_sweeps
 from labctl.rcs.readers.manifest import read_manifest
+from tests.rcs.hdf5 import mat_7_3
 
 HZ, VALUES = [9e9, 9.5e9, 10e9], [0.1j, -1, 10]  # -20, 0 and 20 dB at 90, 180 and 0 degrees
 RI, DB = ["0,0.1", "-1,0", "10,0"], ["-20,90", "0,180", "20,0"]
@@ -40,6 +42,7 @@ def mat(**variables):
 
 CITI = "CITIFILE A.01.00\nNAME DATA\nVAR FREQ MAG 3\nDATA S[2,1] RI\n{}\nBEGIN\n" + "\n".join(RI) + "\nEND\n"
 CST = '#Parameters = {{r=1; phi=30}}\n#"Frequency / GHz"\t"S1,1 ({}) [{}]"\n#-----'
+FIELDFOX = "! FILETYPE CSV\n! VERSION 1.0,1\n! DATA Freq,{}\n! FREQ UNIT MHz\n! DATA UNIT {}\nBEGIN"
 FORMS = {
     "plain": (rows("Frequency (GHz),Real,Imag"), {}),
     "run together": (rows("FreqGHz,reS21,imS21"), {}),
@@ -67,6 +70,16 @@ FORMS = {
         + rows(CST.format(1, "Imaginary"), [0.1, 0, 0], separator="\t"),
         {},
     ),
+    "fieldfox": (rows(FIELDFOX.format("S21,S21", "dB,deg"), DB, ["9000", "9500", "10000"], end="\r\n") + "END", {}),
+    "fieldfox, linear": (rows(FIELDFOX.format("S21 Real,S21 Imag", "U"), RI, ["9000", "9500", "10000"]), {}),
+    "units in a remark": (rows("! Freq Re Im\n! GHz - -", separator=" "), {}),
+    "dashes for units": (rows("Frequency,Re,Im\nGHz,-,-"), {}),
+    "only dashes": (rows("Freq (GHz),Re,Im\n-,-,-"), {}),
+    "a trace twice": (rows("Freq(GHz),S11(DB),S11(DEG),S11(DB),S11(DEG)", [f"{v},{v}" for v in DB]), {}),
+    "options in any order.s1p": (rows("# S DB R 50 MHz", DB, ["9000", "9500", "10000"], " "), {}),
+    "options left out.s1p": (rows("# RI", separator=" "), {}),
+    "decimal commas.s1p": (rows("! 1.5 m\n# GHz S RI R 50,0", separator=" ").replace(".", ","), {}),
+    "version 7.3.mat": (mat_7_3(sweep={"freq": HZ, "S21": VALUES}, remark="run 7"), {}),
     "one port.s1p": (rows("! Gamma ray\n# GHz S DB R 50", DB, separator=" "), {}),
     "two ports.S2P": (rows("# GHz S RI R 50", [f"1,1,{v},2,2,3,3" for v in RI], separator=" "), {"trace": "S21"}),
     "version 2.ts": (
@@ -154,7 +167,20 @@ REFUSALS = [
     ("a.csv", "freq_ghz,RCS (dB sq. cm)\n9,100\n10,200", "cm2 is not a unit"),
     ("a.s1p", "9 1 0\n", "no option line"),
     ("a.s1p", "# GHz S RI\n9 1 0\n10 1\n11 1 0\n", "line 3: has 2 numbers"),
-    ("a.s1p", "# GHz S RI\n9 1,5 0\n", "line 2: '1,5' is not a number"),
+    ("a.s1p", "# GHz S RI\n9 1,5 0.5\n", "line 2: '1,5' is not a number"),
+    ("a.s1p", "# MHz S RI\n9,250 1 0\n9,375 1 0\n", "9,250 may group thousands"),
+    ("a.s1p", "# S RI DB\n9 1 0\n", "option line .* is not one such as"),
+    ("a.txt", "# S RI R 50 GHz\n9 1 0\n", "Touchstone file, whose name"),
+    ("a.csv", rows("Freq(GHz),S11(DB),S11(DB)", DB), "mean the same"),
+    ("a.csv", "freq_ghz,th (deg),phi (deg),dBsm\n9,0,45,1\n9,1,45,2\n", r"th \(deg\) may be theta or the azimuth"),
+    ("a.mat", mat(f=HZ, phi=[45, 46], th=[0, 1], E=np.ones((3, 2)) * 1j), "th may be theta or the azimuth"),
+    ("a.mat", mat_7_3(f=HZ, E=VALUES, pol=("cell", [0, 0, 0])), "pol is a cell array"),
+    ("a.mat", mat_7_3(f=HZ, E=VALUES)[:-40], "not a MAT file that can be read"),
+    (
+        "a.mat",
+        mat_7_3(E=VALUES).replace(b"\3" + bytes(7) + b"\1", b"\3\0\0\2" + bytes(4) + b"\1"),
+        "limit of 20,000,000",
+    ),
     ("a.s2p", "# GHz S RI\n" + "".join(f"{f}{' 1' * 8}\n" for f in (9, 10, 8)), "step back"),
     ("a.s2p", pickle.dumps(print, 0), "no option line"),
     ("a.txt", "# GHz S RI\n9 1 0\n", "name must give its ports"),
@@ -275,6 +301,40 @@ def test_a_mat_array_is_matched_to_its_axes_by_length_or_by_the_order_given(read
     assert read(mat(f=HZ, az=[0, 10], E=field, image=np.eye(8) * 1j), "a.mat")[1].value.tolist() == [3j, 4j, 5j]
     square = mat(f=HZ[:2], az=[0, 10], E=field[:, :2])
     assert read(square, "a.mat", variables="frequency=f,phi=az")[1].value.tolist() == [1j, 4j]
+
+
+@pytest.mark.parametrize("write", [mat, mat_7_3])
+def test_both_aspects_of_a_track_are_read_and_gotchas_th_is_its_azimuth(read, write):
+    echoes = np.outer(VALUES, [1, 2])
+    gotcha = write(data={"fp": echoes, "freq": HZ, "th": [0.1, 0.2], "phi": [45.5, 45.75], "pol": "HV"})
+    plain = write(E=echoes, freq=HZ, azimuth_deg=[0.1, 0.2], elevation_deg=[45.5, 45.75], pol="HV")
+    for content in (gotcha, plain):
+        sweeps = read(content, "a.mat")
+        assert [(s.theta_deg[0], s.phi_deg[0], s.polarization) for s in sweeps] == [
+            (44.5, 0.1, "HV"),
+            (44.25, 0.2, "HV"),
+        ]
+        assert np.array([sweep.value for sweep in sweeps]) == pytest.approx(echoes.T)
+
+
+def test_an_hdf5_file_that_matlab_wrote_gives_its_values():
+    path = Path(scipy.io.__file__).parent / "matlab" / "tests" / "data" / "testhdf5_7.4_GLNX86.mat"
+    if not path.exists():
+        pytest.skip("this build of SciPy has no test data")
+    assert matlab_hdf5.load(path, path.name)["testdouble"] == pytest.approx(np.arange(9) * np.pi / 4)
+
+
+def test_a_cst_far_field_gives_its_total_rcs_unless_a_component_is_chosen(read):
+    text = (
+        "Theta [deg.]  Phi   [deg.]  Abs(RCS )[dB(m^2)]   Abs(Theta)[dB(m^2)]  Phase(Theta)[deg.]  "
+        "Abs(Phi  )[dB(m^2)]  Phase(Phi  )[deg.]  Ax.Ratio[dB    ]\n--------\n"
+        "  90.000  0.000  -2.000e+01  -4.000e+01  90.000  -2.004e+01  0.000  4.000e+01\n"
+        "  90.000  5.000   2.000e+01   0.000e+00  180.000  1.996e+01  0.000  4.000e+01\n"
+    )
+    [total], [theta] = read(text, frequency="10 GHz"), read(text, frequency="10 GHz", trace="theta")
+    assert total.calibrated and total.phi_deg.tolist() == [0, 5]
+    assert (total.value, theta.value) == (pytest.approx([0.1, 10]), pytest.approx([0.01j, -1]))
+    assert len(read(text, frequency="10 GHz", trace="all")) == 3
 
 
 def test_feko_keeps_the_monostatic_direction_and_scales_to_sigma(read):

@@ -16,6 +16,8 @@ EXPECTED = [
     [
         "id,signal,frequency_hz,bandwidth_hz,isr_db\n#1,cw,9.1e9,,2.5\n#2,noise,8.75e9,1e8,-10",
         "signal,frequency_hz,bandwidth_hz,isr_db\ncw,9100000000,,2.5\nnoise,8.75E+09,1e8,-10",
+        "signal,frequency_hz,bandwidth_hz,isr_db\n-,-,[-],-\ncw,9.1e9,,2.5\nnoise,8.75e9,1e8,-10",
+        "signal,frequency,bandwidth,isr\n-,GHz,MHz,-\ncw,9.1,,2.5\nnoise,8.75,100,-10",
         "Bench 2, Tuesday\r\n\r\nSignal;Frequency (GHz);Bandwidth [MHz];ISR (dB);\r\n"
         "cw;9,1;-;2,5;\r\n;;;\r\nnoise;8,75;100;-10;\r\n",
         "isr\tnote\tsignal\tfrequency\tbandwidth\n2.5 dB\ta, b\tcw\t9.1 GHz\n"

@@ -14,6 +14,10 @@ from labctl.rcs.readers import citi, feko, matlab, matlab_sizes, table, touchsto
 from labctl.rcs.readers.traces import Trace, sweeps_of
 from labctl.rcs.sweep import Sweep
 
+_OPTION_LINE = re.compile(
+    r"(?im)^\W*?#[ \t]*(?:[kmg]?hz\s+[syz]\s+(?:ri|ma|db)\b|(?:(?:[kmg]?hz|[syz]|ri|ma|db|r[ \t]+[\d.]+)\s+){4})"
+)
+
 
 @dataclass(frozen=True)
 class _Format:
@@ -51,7 +55,7 @@ def _format_of(path: Path, name: str, encoding: str) -> _Format:
         raise InputError(f"{name}: is neither {kinds}; save it as one of those, or give --encoding")
     if touchstone.SUFFIX.fullmatch(suffix) or re.search(r"(?im)^\s*\[version\]", text):
         return _Format(touchstone.read, 2**27)
-    if re.search(r"(?im)^\W*?#[ \t]*[kmg]?hz\s+[syz]\s+(ri|ma|db)\b", text):
+    if _OPTION_LINE.search(text):
         raise InputError(f"{name}: is a Touchstone file, whose name must give its ports; end it in .s1p, .s2p, ...")
     if re.search(r"(?im)^\W*?CITIFILE", text):
         return _Format(citi.read, 2**27)

@@ -28,6 +28,10 @@ class Block:
         self.values: dict[int, array[Any]] = {k: array("i" if label else "d") for k, label in used.items()}
         self.words: dict[int, dict[str, int]] = {k: {} for k, label in used.items() if label}
 
+    def holds_only_units(self, row: list[str]) -> bool:
+        """Whether it has a unit or a dash for every heading, which no ordinary remark does."""
+        return len(row) == len(self.headings) and all(unit_in(cell) or not cell.strip("-[]()") for cell in row)
+
     def take_units(self, row: list[str]) -> bool:
         """From a row under the header, if that is what it holds."""
         if len(row) > len(self.headings) or cells.numbers_in(row) or not any(map(unit_in, row)):

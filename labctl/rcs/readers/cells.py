@@ -13,7 +13,9 @@ SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,' ]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][+-]?\d+)?) ?([^\d.,\s+-]{1,7}2?)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_ALIGNED = r'"[^"]*"|(?:[^\s(\[]|[(\[][^)\]]*[)\]]|\s+(?=[(\[/])|(?<=/)\s)+'  # a unit stays with its name
+_PADDING = re.compile(r"(?<=[(\[]) +|(?<! ) ++(?=[)\]])")  # within brackets, as in CST's Abs(Phi  )
+_BRACKETS = r"[(\[](?:[^()\[\]]|[(\[][^()\[\]]*[)\]])*[)\]]"  # which may hold another pair, as in [dB(m^2)]
+_ALIGNED = rf'"[^"]*"|(?:[^\s(\[]|{_BRACKETS}|\s+(?=[(\[/])|(?<=/)\s)+'  # a unit stays with its name
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -46,6 +48,7 @@ def separator_of(line: str, width: int = 0) -> str:
 
 def header_in(line: str) -> list[Heading] | None:
     line = _plain(line).strip("\r\n").lstrip("#!%/")
+    line = _PADDING.sub("", line)
     ways = [split(line, separator) for separator in SEPARATORS[:-1] if separator in line]
     ways += [[cell.strip('"') for cell in re.findall(_ALIGNED, line)], re.split(r"\s{2,}+(?![(\[/])", line.strip())]
     best, most = None, 0

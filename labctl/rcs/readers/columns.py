@@ -32,6 +32,10 @@ class Column:
         """Of a frequency in Hz, or an angle in degrees."""
         return cls(Heading(kind, kind, "hz" if kind == "frequency" else "deg"), np.full(rows, value))
 
+    def repeats(self, other: Column) -> bool:
+        """Whether it is a copy, as an analyser writes for a trace that it shows in two windows."""
+        return self.heading.unit == other.heading.unit and np.array_equal(self.values, other.values, equal_nan=True)
+
 
 class Columns:
     def __init__(
@@ -100,7 +104,14 @@ class Columns:
     def _with_angles_settled(self, columns: list[Column]) -> list[Column]:
         """A bare "angle" is an aspect where it cannot be a phase, and a phase straight after a magnitude."""
         kinds = [column.heading.kind for column in columns]
+        both_aspects = "phi" in kinds and ("theta" in kinds or "elevation" in kinds)
         for k, column in enumerate(columns):
+            # In MATLAB's cart2sph, th is the azimuth and phi the elevation. Elsewhere th is short for theta.
+            if kinds[k] == "th" and not both_aspects and len(np.unique(column.values)) > 1:
+                raise InputError(
+                    f"{self._source}: {column.heading.text} may be theta or the azimuth; name the aspects as theta, "
+                    "elevation or phi, with --columns or for a MAT file --variables"
+                )
             if kinds[k] == "angle":
                 kind = "phi" if "frequency" not in kinds or {"imag", "phase"} & {*kinds} else "phase"
                 if kind == "phase" and not (k and kinds[k - 1] in LEVELS):
@@ -161,7 +172,8 @@ class Columns:
                     # As in "S21 (dB), Phase (deg)".
                     before = list(groups)[-1]
                     key = key if key in groups or {heading.kind, "imag"} & groups[before].keys() else before
-                if (other := groups.setdefault(key, {}).setdefault(heading.kind, column)) is not column:
+                other = groups.setdefault(key, {}).setdefault(heading.kind, column)
+                if other is not column and not column.repeats(other):
                     raise self._twice(other, column)
         lone = [key for key, parts in groups.items() if parts.keys() == {"phase"}]
         bare = [key for key, parts in groups.items() if parts.keys() <= {*LEVELS}]
@@ -236,7 +248,7 @@ def is_header(headings: list[Heading]) -> bool:
 def given_heading(text: str, options: ReadOptions, flag: str) -> Heading:
     """A heading from the user's own map, where angles are in degrees unless they say otherwise."""
     heading = Heading.parse(text)
-    if not heading.kind and text not in ("", "-", "_", "skip"):
+    if heading.kind in ("", "th") and text not in ("", "-", "_", "skip"):
         raise InputError(
             f"{flag}: {text!r} is not frequency, theta, phi, polarization, real, imag, magnitude, db, dbsm, m2, phase "
             "or - (to skip); a unit or polarisation may be added, as in frequency_ghz or vv_real"

@@ -12,7 +12,7 @@ from labctl.domain.rcs import POLARIZATIONS
 from labctl.rcs.readers.traces import s_parameter
 
 POWERS = {unit.lower(): power for unit, power in FREQUENCY.units.items()}
-ASPECTS = ("theta", "elevation", "phi", "angle")
+ASPECTS = ("theta", "elevation", "phi", "angle", "th")  # the last two do not say which aspect they are
 AXES = ("frequency", *ASPECTS)
 LABELS = ("polarization", "trace", "calibrated", "origin")
 LEVELS = ("db", "magnitude", "power", "level")  # the last is an RCS that may be in dBsm or in square metres
@@ -57,6 +57,7 @@ _RELATIVE = re.compile(
     r"(?i)lambda|wavelength|\N{GREEK SMALL LETTER LAMDA}|uncal|normali"
     r"|(?<![a-z])(norm|rel|relative|raw|arb|dbm(?![2^²]))(?![a-z])"
 )
+_AXIAL_RATIO = re.compile(r"(?i)\s*ax(ial|\.)?\s*ratio")  # CST gives it in dB, but it is no level
 # HFSS gives each aspect or frequency a column, as in "dB(MonostaticRCSTotal) [] - Freq='9GHz' IWavePhi='-10deg'".
 _FIXED = re.compile(r"(?i)\w*(?:(theta|phi)|freq)='([-+]?\d+\.?\d*(?:e[-+]?\d+)?)((?(1)deg|[kmg]?hz))'")
 
@@ -81,6 +82,10 @@ class Heading:
             raise InputError(
                 f"the column {text}: {min(foreign)} is not a unit that is read; use deg, rad, m2, dBsm or GHz"
             )
+        if _AXIAL_RATIO.match(text):
+            return Heading(text)
+        if [name.lower() for name in names] == ["th"] and known <= {"deg", "rad"}:
+            return Heading(text, "th", unit)
         if not (part := _part(known, names, unit, polarization)):
             kinds = [kind for kind in (*AXES, *LABELS, "time") if kind in known]
             kind = kinds[0] if kinds else "frequency" if unit in POWERS else ""

@@ -1,4 +1,4 @@
-"""MATLAB files up to version 7: arrays over frequency and aspect, columns of one length, or a matrix as a table."""
+"""MATLAB files: arrays over frequency and aspect, columns of one length, or a matrix as a table."""
 
 import math
 import warnings
@@ -12,12 +12,14 @@ lazy from scipy import io
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
+from labctl.rcs.readers import matlab_hdf5
 from labctl.rcs.readers.columns import Column, Columns, given_heading
-from labctl.rcs.readers.headings import AXES, LABELS, PARTS, Heading, trace_count
+from labctl.rcs.readers.headings import ASPECTS, AXES, LABELS, PARTS, Heading, trace_count
 from labctl.rcs.readers.limits import check_samples
 from labctl.rcs.readers.traces import Trace
 
 _EXAMPLE = "--variables value=Es,frequency=F,phi=PHI"
+_TRACKED = ("theta", "elevation", "phi", "th")
 _Named = list[tuple[Heading, NDArray[Any]]]
 
 
@@ -28,7 +30,7 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
         raise InputError(f"{source}: has no variable {missing[0]}; it has {held}")
     if options.columns:
         return Columns(_matrix(variables, source, options), None, source, options).traces()
-    named = _named(variables, options)
+    named = _named(variables, options := _with_gotcha_aspects(variables, options))
     if not (shapes := dict.fromkeys(values.shape for heading, values in named if heading.kind in PARTS)):
         raise InputError(f"{source}: has no complex array among {held}; name its variables, as in {_EXAMPLE}")
     # A workspace also holds scraps and images. The data has the most dimensions, and axes that fit them.
@@ -41,11 +43,11 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
 
 def _load(path: Path, source: str) -> dict[str, NDArray[Any]]:
     """Numbers and text, with a struct's fields as `name.field`."""
+    if matlab_hdf5.is_version_7_3(path):
+        return matlab_hdf5.load(path, source)
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             pending = list(io.loadmat(file, simplify_cells=True).items())
-    except NotImplementedError:
-        raise InputError(f"{source}: is a version 7.3 MAT file; in MATLAB, save it with the option -v7") from None
     except Exception as error:  # the parser raises many kinds
         raise InputError(f"{source}: is not a MAT file that can be read ({error})") from None
     variables = {}
@@ -55,6 +57,17 @@ def _load(path: Path, source: str) -> dict[str, NDArray[Any]]:
         elif isinstance(value, np.ndarray | float | int | complex | str) and not name.startswith("__"):
             variables[name] = np.asarray(value)
     return variables
+
+
+def _with_gotcha_aspects(variables: dict[str, NDArray[Any]], options: ReadOptions) -> ReadOptions:
+    """In the phase histories of AFRL's Gotcha data, th is the azimuth and phi the elevation, both in degrees."""
+    if any(Heading.parse(role).kind in ASPECTS for role in options.variables):
+        return options
+    for struct in (name.removesuffix("fp") for name in variables if name.rpartition(".")[2] == "fp"):
+        if all(struct + field in variables for field in ("freq", "th", "phi")):
+            aspects = {"phi": f"{struct}th", "elevation": f"{struct}phi"}
+            return options.model_copy(update={"variables": options.variables | aspects})
+    return options
 
 
 def _matrix(variables: dict[str, NDArray[Any]], source: str, options: ReadOptions) -> list[Column]:
@@ -91,18 +104,21 @@ def _named(variables: dict[str, NDArray[Any]], options: ReadOptions) -> _Named:
 def _columns(named: _Named, shape: tuple[int, ...], source: str, options: ReadOptions) -> list[Column]:
     """Everything that fits arrays of this shape, spread over it; or nothing, if a dimension has no axis."""
     fitted, free = [], dict(enumerate(shape))
+    axes: dict[str, int] = {}  # the dimension of each kind
     text = next(heading.text for heading, values in named if heading.kind in PARTS and values.shape == shape)
     vectors = {heading.kind for heading, values in named if values.size > 1}
     for heading, values in named:
         if heading.kind in AXES and values.ndim == 1 and len(shape) > 1:
-            if not (fitting := [k for k, length in free.items() if length == len(values)]):
+            fitting = [k for k, length in free.items() if length == len(values)]
+            if not (fitting := fitting or _along_a_track(heading.kind, len(values), shape, axes)):
                 continue
             if len(fitting) > 1 and heading.text not in options.variables.values():
                 raise InputError(
                     f"{source}: {heading.text} fits more than one dimension of {text}; "
                     f"name the axes in the order of its dimensions, as in {_EXAMPLE}"
                 )
-            del free[fitting[0]]
+            free.pop(fitting[0], None)
+            axes[heading.kind] = fitting[0]
             values = values.reshape([-1 if k == fitting[0] else 1 for k in range(len(shape))])
         elif not heading.kind or not (values.shape == shape or (values.size == 1 and heading.kind not in vectors)):
             continue
@@ -113,6 +129,13 @@ def _columns(named: _Named, shape: tuple[int, ...], source: str, options: ReadOp
         return []
     check_samples(math.prod(shape) * trace_count(heading for heading, _ in fitted), source)
     return [_spread(heading, values, shape) for heading, values in fitted]
+
+
+def _along_a_track(kind: str, length: int, shape: tuple[int, ...], axes: dict[str, int]) -> list[int]:
+    """The dimension that an aspect shares with another, where both change from one sweep to the next."""
+    if kind not in _TRACKED or kind in axes:
+        return []
+    return [k for other, k in axes.items() if other in _TRACKED and shape[k] == length][:1]
 
 
 def _spread(heading: Heading, values: NDArray[Any], shape: tuple[int, ...]) -> Column:

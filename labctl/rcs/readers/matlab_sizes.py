@@ -13,6 +13,7 @@ lazy from scipy.io import whosmat
 
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import MAX_SAMPLES
+from labctl.rcs.readers import matlab_hdf5
 from labctl.rcs.readers.limits import check_samples
 
 MAX_NUMBERS, MAX_CELLS, MAX_UNPACKED_BYTES = 4 * MAX_SAMPLES, 3_000_000, 2**31
@@ -25,6 +26,11 @@ _COMPLEX = 0x800
 def unpacked_bytes(path: Path, source: str) -> int:
     """Refuses a file that is past a limit. Damage is left for the parser to find."""
     tally = _Tally(source)
+    if matlab_hdf5.is_version_7_3(path):
+        for count, size_bytes, is_complex in matlab_hdf5.sizes(path, source):
+            tally.add_array(count, is_complex)
+            tally.add_bytes(size_bytes)
+        return tally.unpacked_bytes
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
         if not (order := {b"\0\1IM": "<", b"\1\0MI": ">"}.get(header[-4:])):
@@ -101,8 +107,7 @@ class _Tally:
 
     def add(self, elements: _Elements) -> None:
         """The matrices in a cell or a struct follow its own header, so no recursion is needed."""
-        self.unpacked_bytes += elements.left
-        self._check(self.unpacked_bytes, MAX_UNPACKED_BYTES, f"{MAX_UNPACKED_BYTES >> 20} MiB unpacked")
+        self.add_bytes(elements.left)
         self._add_matrix(elements, elements.left)
         while elements.left > 0:
             kind, size = elements.tag()
@@ -110,6 +115,16 @@ class _Tally:
                 self._add_matrix(elements, size)
             elif not kind >> 16:
                 elements.skip(size)
+
+    def add_bytes(self, size: int) -> None:
+        self.unpacked_bytes += size
+        self._check(self.unpacked_bytes, MAX_UNPACKED_BYTES, f"{MAX_UNPACKED_BYTES >> 20} MiB unpacked")
+
+    def add_array(self, count: int, is_complex: bool) -> None:
+        if is_complex:
+            self._complex_numbers += count
+            check_samples(self._complex_numbers, self._source)
+        self._add_numbers(count * (2 if is_complex else 1))
 
     def add_version_4(self, file: IO[bytes]) -> None:
         """A whole file, since that version has neither compression nor cells."""
@@ -129,10 +144,7 @@ class _Tally:
             self._cells += count * (1 if kind == _CELL else _fields(elements, kind))
             self._check(self._cells, MAX_CELLS, f"{MAX_CELLS:,} cells and fields")
             return
-        if flags & _COMPLEX:
-            self._complex_numbers += count
-            check_samples(self._complex_numbers, self._source)
-        self._add_numbers(count * (2 if flags & _COMPLEX else 1))
+        self.add_array(count, bool(flags & _COMPLEX))
         elements.skip(max(elements.left - left_after, 0))
 
     def _add_numbers(self, count: int) -> None:

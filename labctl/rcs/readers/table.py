@@ -10,7 +10,7 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.rcs import ReadOptions
 from labctl.domain.text import UNDECODED, with_encoding_named
-from labctl.rcs.readers import cells
+from labctl.rcs.readers import cells, fieldfox
 from labctl.rcs.readers.blocks import Block
 from labctl.rcs.readers.columns import Columns, given_heading
 from labctl.rcs.readers.headings import PARTS, Heading
@@ -28,7 +28,7 @@ _PARAMETER = re.compile(r"(?i)[{;]\s*(theta|phi)\s*=\s*([-+]?\d+\.?\d*(?:e[-+]?\
 def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
     check_rows(path, source, options.encoding, 1, headed=True)
     try:
-        return Table(source, options).read(line_batches(path, source, options.encoding))
+        return Table(source, options).read(fieldfox.with_headers(line_batches(path, source, options.encoding)))
     except InputError as refusal:
         start = next(text_chunks(path, source, options.encoding))
         raise with_encoding_named(refusal, start, source, options.encoding) from None
@@ -77,9 +77,13 @@ class Table:
         frequency = (
             "frequency_hz" if any(re.match(r"\W*(\d{9}|[\d.]+[eE]\+?0*(9|1\d))", s) for s in lines) else "frequency_ghz"
         )
-        examples = {2: "magnitude (two columns hold no phase)", 3: "real,imag", 4: "theta,phi,dbsm"}
+        examples = {
+            2: "magnitude (two columns hold no phase)",
+            3: f"real,imag or {frequency},db,phase",
+            4: "theta,phi,dbsm",
+        }
         return InputError(
-            f"{self._source}: has no header that names its {width} columns; name each, "
+            f"{self._source}: has no header that names its {width} columns; say what each holds, "
             f"as in --columns {frequency},{examples.get(width, 'theta,phi,vv_real,vv_imag,...')}"
         )
 
@@ -115,6 +119,10 @@ class Table:
                 block.add(row, number, place, self._numbers)
                 return self._count(block, 1, number)
             if not block.lines and any(block.take_units(cells.split(line, mark)) for mark in cells.SEPARATORS):
+                return None
+        elif block and not block.lines and not cells.header_in(line):
+            rows = (cells.split(line.strip().lstrip("#!%/").strip(), mark) for mark in cells.SEPARATORS)
+            if any(block.holds_only_units(row) and block.take_units(row) for row in rows):
                 return None
         if number > self._last_row + _TITLE_LINES and any(map(str.isalnum, line)):
             raise InputError(f"{place}: is more than the limit of {_TITLE_LINES} lines from any row of numbers")

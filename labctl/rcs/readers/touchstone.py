@@ -17,6 +17,8 @@ from labctl.rcs.readers.traces import Trace
 from labctl.rcs.sweep import Echo, Reals
 
 SUFFIX = re.compile(r"\.(s(\d{1,9})p|ts)", re.IGNORECASE)
+_OPTIONS = (["ghz", "mhz", "khz", "hz"], ["s", "y", "z", "g", "h"], ["ma", "db", "ri"])  # each with its default first
+_SURELY_DECIMAL = re.compile(r"(?i)(?:\b0|\d{4}),\d|,(?:\d{1,2}|\d{4,})\b|,\d+e")
 _NOISE_COLUMNS, _MOST_PORTS, _CHUNK_CHARACTERS = 5, 99, 2**20
 
 
@@ -28,7 +30,7 @@ def read(path: Path, source: str, options: ReadOptions) -> list[Trace]:
 
 def s_parameters(text: str, source: str) -> tuple[Reals, Echo]:
     """Frequencies in Hz, and frequencies x ports x ports."""
-    text = re.sub(r"![^\r\n]*|\x1a", "", text)  # the parser takes some comments for data
+    text = in_standard_form(text, source)
     if not re.search(r"(?m)^[ \t]*#", text):
         raise InputError(f'{source}: has no option line, such as "# GHz S RI R 50", to give its units')
     _check_counts(text, source)
@@ -45,6 +47,38 @@ def s_parameters(text: str, source: str) -> tuple[Reals, Echo]:
     if len(frequency_hz) < (parsed.frequency_nb or 0):
         raise InputError(f"{source}: ends after {len(frequency_hz)} of its {parsed.frequency_nb} frequencies")
     return frequency_hz, s
+
+
+def in_standard_form(text: str, source: str) -> str:
+    """As the parser needs it: with no comments, the options in their usual order, and decimal points."""
+    text = re.sub(r"![^\r\n]*|\x1a", "", text)  # the parser takes some comments for data
+    if "," in text:
+        text = _with_decimal_points(text, source)
+    return re.sub(r"(?m)^[ \t]*#(.*)", lambda line: _option_line(line[1], source), text, count=1)
+
+
+def _option_line(options: str, source: str) -> str:
+    """The format allows them in any order, and any of them to be left out."""
+    words = options.lower().split()
+    if all(word in choices for word, choices in zip(words, _OPTIONS, strict=False)):
+        return f"#{options}"
+    resistance = re.search(r"\br((?:\s*[-+.\d][-+.\dej]*)+)", options := " ".join(words))
+    words = (options.replace(resistance[0], "", 1) if resistance else options).split()
+    chosen = [[word for word in words if word in choices] or choices[:1] for choices in _OPTIONS]
+    if any(len(found) > 1 for found in chosen) or not {*words} <= {found[0] for found in chosen}:
+        raise InputError(f'{source}: the option line "# {options[:60]}" is not one such as "# GHz S RI R 50"')
+    return f"# {' '.join(found[0] for found in chosen)} r {resistance[1] if resistance else 50}"
+
+
+def _with_decimal_points(text: str, source: str) -> str:
+    """Some programs write numbers as their computer's language does. Among decimal points, a comma is an error."""
+    if re.search(r"(?m)^[^#\[\n.]*\.", text):
+        return text
+    if not _SURELY_DECIMAL.search(text) and (doubtful := re.search(r"\d+,\d+", text)):
+        raise InputError(
+            f"{source}: the ',' in {doubtful[0]} may group thousands or be a decimal mark; save it with decimal points"
+        )
+    return re.sub(r"(?<=\d),(?=\d)", ".", text)
 
 
 def _check_counts(text: str, source: str) -> None:

@@ -83,6 +83,7 @@ def _chosen(traces: list[Trace], source: str, options: ReadOptions) -> list[Trac
             raise InputError(f"{source}: has no trace {options.trace}; --trace takes {', '.join(labels[:20])}")
     else:
         found = [t for t in traces if t.wanted or t.polarization or (t.has_phase and not t.name)]
+        found = found or [t for t in traces if t.calibrated and not t.name]  # the total RCS, beside its components
         found = found or [trace for trace in traces if not np.abs(trace.value).max() < _UNMEASURED] or traces
     names = list(dict.fromkeys(t.name or "RCS" for t in found if not (t.wanted or t.polarization)))
     if len(names) > 1 and asked != "all":
@@ -134,6 +135,13 @@ def _ranks(values: Reals | float, count: int) -> tuple[NDArray[np.intp], int]:
     return np.searchsorted(distinct, np.asarray(values)), len(distinct)
 
 
+def _follows(ranks: NDArray[np.intp], leading: NDArray[np.intp], distinct: int) -> bool:
+    """Whether each of the `distinct` values of `leading` goes with only one of `ranks`."""
+    partners = np.zeros(distinct, np.intp)
+    partners[leading] = ranks
+    return np.array_equal(partners[leading], ranks)
+
+
 @dataclass(frozen=True)
 class _Grouping:
     """A trace's rows, gathered by all that a sweep holds fixed."""
@@ -153,7 +161,9 @@ class _Grouping:
             raise InputError(
                 f"{source}: its aspect changes with every frequency; if that is a phase, say so with --columns"
             )
-        if frequencies < max(thetas, phis) and (frequencies < _FEW_FREQUENCIES or not trace.has_phase):
+        if frequencies > 1 and thetas > max(1, phis // 2) and _follows(theta, phi, phis):
+            along, group = frequency, phi  # a track, on which theta wanders as phi advances
+        elif frequencies < max(thetas, phis) and (frequencies < _FEW_FREQUENCIES or not trace.has_phase):
             along, group = (phi, frequency * thetas + theta) if phis >= thetas else (theta, frequency * phis + phi)
         else:
             along, group = frequency, theta * phis + phi
