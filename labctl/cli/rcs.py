@@ -79,7 +79,7 @@ def solve(
     theta: Annotated[str, _option("Degrees from +z: one, a list, or START:STOP:STEP.")] = "90",
     phi: Annotated[str, _option("Degrees from +x towards +y, likewise.")] = "0",
     polarization: Annotated[str, _option("HH, VV, HV or VH, or a list.", "--pol", "--polarization")] = "HH",
-    unit: Annotated[str, _option("Of the file: m, cm, mm, in or ft.")] = "m",
+    unit: Annotated[str | None, _option("Of the file: m, cm, mm, in or ft. By default m, up to 50 m long.")] = None,
     size: Annotated[str | None, _option("A built-in shape's main dimension, as in 300mm.")] = None,
     name: Annotated[str | None, _option("By default, the mesh's.")] = None,
     retrain: Retrain = True,
@@ -87,7 +87,7 @@ def solve(
 ) -> None:
     """Compute the echoes of a conducting mesh, as a run."""
     axes = {key: _swept(key, text) for key, text in (("frequency", frequency), ("theta", theta), ("phi", phi))}
-    fields = out.given(polarization=polarization, unit=unit.lower(), size=size, name=name, retrain=retrain)
+    fields = out.given(polarization=polarization, unit=unit and unit.lower(), size=size, name=name, retrain=retrain)
     with connect() as client:
         see_through(client, client.rcs.solve(mesh, **axes, **fields), as_json)
 

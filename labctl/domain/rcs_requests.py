@@ -47,7 +47,9 @@ class RcsSolve(Document):
 
     mesh: Name = Field(description="A built-in shape, or the name of an STL, OBJ or PLY file")
     upload: str | None = Field(None, description="That file's upload id")
-    unit: Literal["m", "cm", "mm", "in", "ft"] = Field("m", description="Of that file")
+    unit: Literal["m", "cm", "mm", "in", "ft"] | None = Field(
+        None, description="Of that file. By default m, unless the mesh would then be over 50 m long"
+    )
     size_m: Metres | None = Field(None, alias="size", gt=0, le=1e4, description="Of a shape's main dimension")
     frequency_hz: Annotated[tuple[Annotated[float, Field(gt=0, le=1e13)], ...], swept(FREQUENCY)] = Field(
         alias="frequency"
@@ -62,7 +64,7 @@ class RcsSolve(Document):
     def _check_scale(self) -> Self:
         if self.upload and self.size_m:
             raise ValueError("size: is for a built-in shape; a file is scaled by its unit")
-        if not self.upload and self.unit != "m":
+        if not self.upload and self.unit not in (None, "m"):
             raise ValueError("unit: is for a file; a built-in shape is scaled by its size")
         return self
 

@@ -158,3 +158,13 @@ def test_a_missing_extra_says_how_to_install_it(read, monkeypatch):
 def test_importing_the_solver_loads_neither_library():
     code = "import sys, labctl.rcs.solver.shapes; print({'trimesh', 'embreex'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_mesh_that_is_over_50_long_needs_its_unit(read):
+    def plate(length):
+        return f"v 1000 0 0\nv 1000 {length} 0\nv 1000 0 40\nf 1 2 3\n".encode()
+
+    with pytest.raises(InputError, match=r"a\.obj: its longest side is 300, .*--unit mm"):
+        read(plate(300), "a.obj", None)
+    meshes = read(plate(50), "a.obj", None), read(plate(300), "a.obj", "mm"), read(plate(300), "a.obj", "m")
+    assert [mesh.vertices_m[:, 1].max() for mesh in meshes] == pytest.approx([50, 0.3, 300])

@@ -19,6 +19,7 @@ UNITS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 MOST_TRIANGLES = 2_000_000
 MOST_VERTICES = 3 * MOST_TRIANGLES
 MOST_BYTES = 500_000_000
+_LONGEST_WITHOUT_UNIT = 50  # a longer mesh is more likely in millimetres than in metres
 _LARGE = 100_000  # triangles
 _WELD_STEPS = 2**20  # across the mesh; three such coordinates fit in one integer
 _THINNEST = 1e-8  # of the mesh's extent; the normal of a thinner triangle is rounding error
@@ -96,11 +97,11 @@ class Mesh:
         return np.cross(b - a, c - a) / 2
 
 
-def read_mesh(path: Path, name: str, unit: str = "m") -> Mesh:
+def read_mesh(path: Path, name: str, unit: str | None = None) -> Mesh:
     """The format is the suffix of `name`. Materials and textures that the file names are never opened."""
     suffix = Path(name).suffix.lower().removeprefix(".")
     try:
-        if unit not in UNITS_M:
+        if unit is not None and unit not in UNITS_M:
             raise InputError(f"there is no unit {unit!r}; choose from {', '.join(UNITS_M)}")
         if suffix not in formats.SUFFIXES:
             raise InputError("a mesh must be an .stl, .obj or .ply file; export it as one of those")
@@ -114,7 +115,11 @@ def read_mesh(path: Path, name: str, unit: str = "m") -> Mesh:
         vertices, faces = formats.parse(content, suffix, stated.faces)
         if len(faces) > _LARGE:
             gc.collect()  # trimesh's copies refer to each other, and hold several times the file
-        mesh = Mesh.of(vertices * UNITS_M[unit], faces)
+        mesh = Mesh.of(vertices * UNITS_M[unit or "m"], faces)
+        if unit is None and (longest := np.ptp(mesh.vertices_m, axis=0).max()) > _LONGEST_WITHOUT_UNIT:
+            raise InputError(
+                f"its longest side is {longest:g}, and the file states no unit; give one, as in --unit mm or --unit m"
+            )
         if suffix != "stl" and len(faces) > stated.faces and mesh.joints.folded:  # trimesh cuts every polygon as a fan
             raise InputError("it has polygons that are concave or double-sided; export it with triangles only")
         return mesh
