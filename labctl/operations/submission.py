@@ -6,15 +6,27 @@ from labctl.campaigns.campaign_file import Campaign
 from labctl.campaigns.plan import Plan
 from labctl.campaigns.rcs.campaign_file import RcsCampaign
 from labctl.campaigns.set_up import check_current, losses_of
-from labctl.domain.documents import parse_toml, read_toml
+from labctl.domain.choices import Scale
+from labctl.domain.documents import Document, parse_toml, read_toml
 from labctl.domain.errors import InputError, naming
 from labctl.domain.records import SavedCampaign
 from labctl.domain.requests import CampaignRequest
+from labctl.operations.large_uploads import in_child
 from labctl.operations.uploads import upload_path
 from labctl.sar import scenes
+from labctl.sar.images import stated_values
 from labctl.sar.profile import RadarProfile
 from labctl.store.store import Store
 lazy from labctl.campaigns.rcs.processing import Processor
+
+LARGE_SCENE_VALUES = 2**22  # a larger image is read outside the service
+
+
+class SceneFile(Document):
+    upload: str
+    name: str
+    scale: Scale
+    shape: tuple[int, int]
 
 
 def prepare(
@@ -77,5 +89,13 @@ def store_scene(store: Store, campaign: Campaign, request: CampaignRequest) -> d
         if name not in request.files:
             built_in = ", ".join(scenes.BUILT_IN)
             raise InputError(f"scene: {name!r} is neither a file beside the campaign nor one of {built_in}")
-        scene = scenes.from_file(upload_path(store, request.files[name]), f"scene: {name}", campaign.scene_scale, shape)
-    return {"scene_file": request.files[name], "scene": store.artefacts.put_array(scene)}
+        file = SceneFile(upload=request.files[name], name=name, scale=campaign.scene_scale, shape=shape)
+        is_large = stated_values(upload_path(store, file.upload)) > LARGE_SCENE_VALUES
+        scene = in_child(store, store_scene_file, file) if is_large else store_scene_file(store, file)
+    return {"scene_file": file.upload, "scene": scene}
+
+
+def store_scene_file(store: Store, request: SceneFile) -> str:
+    """Returns the scene's artefact."""
+    path = upload_path(store, request.upload)
+    return store.artefacts.put_array(scenes.from_file(path, f"scene: {request.name}", request.scale, request.shape))

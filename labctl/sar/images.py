@@ -19,6 +19,8 @@ Pixels = NDArray[Any]
 MAX_PIXELS = 500_000_000  # a whole Sentinel-1 ground-range product has about 430 million
 _NO_DATA_BELOW = -900  # -999, -9999, -32768 and the lowest float all mark missing pixels
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_NPY_MAGIC, _TIFF_MAGICS = b"\x93NUMPY", (b"II", b"MM")
+_PICTURES = ["PNG", "JPEG", "BMP", "TIFF"]
 _STRIP_PIXELS = 2**21
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _PLAIN_TIFFS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE, tifffile.PHOTOMETRIC.RGB)
@@ -33,7 +35,7 @@ def read_pixels(path: Path, name: str) -> Pixels:
     """
     with path.open("rb") as file:
         magic = file.read(6)
-    reader = _read_npy if magic == b"\x93NUMPY" else _read_tiff if magic[:2] in (b"II", b"MM") else _read_picture
+    reader = _read_npy if magic == _NPY_MAGIC else _read_tiff if magic[:2] in _TIFF_MAGICS else _read_picture
     try:
         pixels = reader(path, name)
     except UnidentifiedImageError:
@@ -45,6 +47,22 @@ def read_pixels(path: Path, name: str) -> Pixels:
     if pixels.ndim != 2 or pixels.dtype.kind not in "buifc" or not pixels.size:
         raise InputError(f"{name}: must be rows x columns of numbers; it is {pixels.dtype} {pixels.shape}")
     return np.abs(pixels) if pixels.dtype.kind == "c" else pixels
+
+
+def stated_values(path: Path) -> int:
+    """How many numbers the image's header states, over all its bands. 0 for a file that `read_pixels` refuses."""
+    try:
+        with path.open("rb") as file:
+            magic = file.read(6)
+        if magic == _NPY_MAGIC:
+            return read_npy(path, "").size
+        if magic[:2] in _TIFF_MAGICS:
+            with tifffile.TiffFile(path) as tiff:
+                return math.prod(tiff.pages.first.shape)
+        with Image.open(path, formats=_PICTURES) as picture:
+            return math.prod(picture.size) * len(picture.getbands())
+    except Exception:  # the decoders raise a dozen kinds
+        return 0
 
 
 def read_npy(path: Path, name: str) -> Pixels:
@@ -171,7 +189,7 @@ def _unpadded(page: tifffile.TiffPage) -> Pixels:
 
 
 def _read_picture(path: Path, name: str) -> Pixels:
-    with Image.open(path, formats=["PNG", "JPEG", "BMP", "TIFF"]) as picture:
+    with Image.open(path, formats=_PICTURES) as picture:
         _check_size(picture.size, name)
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode[0] in "IF":
@@ -202,8 +220,8 @@ def strips(pixels: Pixels) -> Iterator[Pixels]:
 
 
 def _luma(bands: Pixels) -> Pixels:
-    grey: Pixels = bands[..., :3] @ _LUMA
-    return np.rint(grey).astype(bands.dtype) if bands.dtype.kind in "ui" else grey
+    greys = (strip[..., :3] @ _LUMA for strip in strips(bands))
+    return np.concatenate([np.rint(grey).astype(bands.dtype) if bands.dtype.kind in "ui" else grey for grey in greys])
 
 
 def _check_size(shape: tuple[int, ...], name: str) -> None:
@@ -215,13 +233,17 @@ def _valid(pixels: Pixels) -> NDArray[np.bool_]:
     return np.isfinite(pixels) & (pixels > np.float32(_NO_DATA_BELOW))
 
 
+def _count(pixels: Pixels, test: Callable[[Pixels], NDArray[np.bool_]]) -> int:
+    return sum(int(np.count_nonzero(test(strip))) for strip in strips(pixels))
+
+
 def resolve_scale(pixels: Pixels, scale: Scale, name: str) -> Scale:
     """Settle "auto". Amplitude is never negative, and calibrated backscatter in dB nearly always is."""
     if scale != "auto":
         return scale
     # Products in dB often have a border of zeros, which says nothing either way.
-    valid = _valid(pixels)
-    negative, positive = np.count_nonzero(valid & (pixels < 0)), np.count_nonzero(valid & (pixels > 0))
+    negative = _count(pixels, lambda strip: _valid(strip) & (strip < 0))
+    positive = _count(pixels, lambda strip: _valid(strip) & (strip > 0))
     if not negative:
         return "amplitude"
     if negative > 2 * positive:
@@ -234,22 +256,47 @@ def resolve_scale(pixels: Pixels, scale: Scale, name: str) -> Scale:
 
 def to_amplitude(pixels: Pixels, scale: Scale, name: str) -> NDArray[np.float32]:
     """Linear amplitude, with 0 for missing pixels."""
+    convert = amplitude_conversion(pixels, scale, name)
+    return np.concatenate([convert(strip) for strip in strips(pixels)])
+
+
+def amplitude_conversion(pixels: Pixels, scale: Scale, name: str) -> Callable[[Pixels], NDArray[np.float32]]:
+    """What turns any part of this image into amplitude, by a scale and a border that are judged from all of it."""
     scale = resolve_scale(pixels, scale, name)
-    if not (valid := _valid(pixels)).any():
+    if (highest := max(float(_levels(strip).max()) for strip in strips(pixels))) == -np.inf:
         raise InputError(f"{name}: is blank: every pixel is NaN, infinite or marked as missing")
-    values = np.where(valid, pixels, np.float32(-np.inf)).astype(np.float32, copy=False)
-    values[pixels == np.inf] = values.max()  # an overflow is the brightest pixel, not a missing one
-    if scale == "db":
-        if values.max() > 200:
-            raise InputError(f"{name}: reaches {values.max():g}, which cannot be decibels")
-        edges = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
-        if np.count_nonzero(edges == 0) > edges.size / 10 and np.median(values[values != 0][::7]) < -3:
-            values[values == 0] = -np.inf  # a border of zeros, not a frame of bright targets
-        return np.power(np.float32(10), values / 20)
-    if np.count_nonzero(valid & (pixels < 0)) > 2 * np.count_nonzero(values > 0):
+    if scale == "db" and highest > 200:
+        raise InputError(f"{name}: reaches {highest:g}, which cannot be decibels")
+    negative = 0 if scale == "db" else _count(pixels, lambda strip: _valid(strip) & (strip < 0))
+    if negative and negative > 2 * _count(pixels, lambda strip: _levels(strip, highest) > 0):
         raise InputError(f"{name}: is mostly negative, so it cannot be {scale}; is it in dB?")
-    np.maximum(values, 0, out=values)
-    return np.sqrt(values) if scale == "intensity" else values
+    zero_is_missing = scale == "db" and _has_border_of_zeros(pixels)
+
+    def convert(part: Pixels) -> NDArray[np.float32]:
+        values = _levels(part, highest)
+        if zero_is_missing:
+            values[values == 0] = -np.inf
+        if scale == "db":
+            return np.power(np.float32(10), values / 20)
+        np.maximum(values, 0, out=values)
+        return np.sqrt(values) if scale == "intensity" else values
+
+    return convert
+
+
+def _levels(pixels: Pixels, highest: float = -np.inf) -> NDArray[np.float32]:
+    """With -inf for missing pixels. An overflow is not missing, but as bright as the `highest` pixel."""
+    values = np.where(_valid(pixels), pixels, np.float32(-np.inf)).astype(np.float32, copy=False)
+    values[pixels == np.inf] = highest
+    return values
+
+
+def _has_border_of_zeros(decibels: Pixels) -> bool:
+    """Rather than a frame of bright targets, which it could be if most of the rest were near 0 dB too."""
+    edges = np.concatenate([decibels[0], decibels[-1], decibels[:, 0], decibels[:, -1]])
+    if np.count_nonzero(edges == 0) <= edges.size / 10:
+        return False
+    return 2 * _count(decibels, lambda strip: _levels(strip) < -3) > _count(decibels, lambda strip: strip != 0)
 
 
 class ImageSet:

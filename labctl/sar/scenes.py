@@ -10,18 +10,22 @@ from PIL import Image
 from labctl.domain.choices import Scale
 from labctl.domain.errors import InputError
 from labctl.sar.arrays import Real
-from labctl.sar.images import read_pixels, to_amplitude
+from labctl.sar.images import amplitude_conversion, read_pixels, strips
 
 Scene = NDArray[np.float32]
 Shape = tuple[int, int]
 
 
 def from_file(path: Path, name: str, scale: Scale, shape: Shape) -> Scene:
-    """The image, stretched to `shape`."""
-    amplitude = to_amplitude(read_pixels(path, name), scale, name)
-    if not amplitude.max() > 0:
+    """The image, stretched to `shape`. It is narrowed a strip at a time, so no floating-point copy of it is made."""
+    amplitude = amplitude_conversion(pixels := read_pixels(path, name), scale, name)
+    if not (peak := max(amplitude(strip).max() for strip in strips(pixels))) > 0:
         raise InputError(f"{name}: is blank, so it would return no echo")
-    return _resized(amplitude / amplitude.max(), shape, Image.Resampling.BILINEAR)
+    bilinear, columns = Image.Resampling.BILINEAR, shape[1]
+    if pixels.shape[1] <= columns:
+        return _resized(amplitude(pixels) / peak, shape, bilinear)
+    narrowed = [_resized(amplitude(strip) / peak, (len(strip), columns), bilinear) for strip in strips(pixels)]
+    return _resized(np.concatenate(narrowed), shape, bilinear)
 
 
 def built_in(name: str, shape: Shape) -> Scene:

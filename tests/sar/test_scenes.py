@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import tifffile
@@ -182,3 +184,15 @@ TRANSPARENT = {
 def test_a_transparent_border_is_missing_whatever_colour_lies_under_it(tmp_path, name):
     TRANSPARENT[name](tmp_path / name)
     assert np.array_equal(np.nan_to_num(read_pixels(tmp_path / name, name)), WHITE_BORDER * SHOWN)
+
+
+def test_a_large_image_gives_the_scene_that_resizing_it_whole_would_in_little_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("labctl.sar.images._STRIP_PIXELS", 2**14)
+    (picture := Image.fromarray(np.tile(GREY, (25, 40)))).save(tmp_path / "a.png", compress_level=1)
+    whole = Image.fromarray(np.asarray(picture) / np.float32(255)).resize((30, 20), Image.Resampling.BILINEAR)
+    read(tmp_path / "a.png")  # so that no import is counted
+    tracemalloc.start()
+    scene, (_, peak_bytes) = read(tmp_path / "a.png", shape=(20, 30)), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert np.array_equal(scene, whole)
+    assert peak_bytes < 2 * picture.width * picture.height
