@@ -1,7 +1,7 @@
 """Commands that bring in results from elsewhere, and score a run anew."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,11 +34,16 @@ def import_table(
     ] = None,
     encoding: Encoding = "utf-8",
     scale: Annotated[Scale, typer.Option(help="What the pixels hold, unless they are 8-bit.")] = "auto",
+    replaces: Annotated[
+        list[int] | None,
+        typer.Option(metavar="ID", help="An earlier import that it corrects, to leave out of training."),
+    ] = None,
     retrain: Annotated[bool, typer.Option(help="Train a model afterwards.")] = True,
     as_json: Json = False,
 ) -> None:
     """Bring in results or images from elsewhere, as a run."""
-    options = {"name": name, "serial": serial, "sheet": sheet, "encoding": encoding, "retrain": retrain}
+    options: dict[str, Any] = {"name": name, "serial": serial, "sheet": sheet, "encoding": encoding, "retrain": retrain}
+    options["replaces"] = replaces or []
     headings = [heading.strip() for heading in columns.split(",")] if columns else []
     with connect() as client:
         if reference:

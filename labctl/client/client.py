@@ -88,7 +88,7 @@ class Client(ModelCalls):
         return SavedCampaign(**self._http.post("/campaigns", campaign_body(self._http, campaign, None)))
 
     def import_results(self, table: File, radar: File | None = None, **options: Any) -> Run:
-        """`options` are the fields of `TableImport`: name, serial, sheet, columns, encoding and retrain."""
+        """`options` are the fields of `TableImport`: name, serial, sheet, columns, encoding, replaces and retrain."""
         return Run(**self._http.post("/imports/results", table_body(self._http, table, radar) | options))
 
     def import_images(self, table: File, reference: File, radar: File | None = None, **options: Any) -> Run:

@@ -100,6 +100,9 @@ class TableImport(TableUpload):
     name: Name | None = Field(None, description="By default, the table's")
     radar: dict[str, Any] = Field({}, description="A radar profile, for the carrier and the working band")
     serial: Name | None = Field(None, description="Of the radar, so that two units' results are not pooled")
+    replaces: list[Id] = Field(
+        [], max_length=1000, description="Earlier imports that it corrects, to leave out of training"
+    )
     retrain: bool = True
 
 

@@ -15,6 +15,7 @@ from labctl.domain.errors import LabctlError
 from labctl.domain.requests import ComparisonRequest
 from labctl.domain.states import Status
 from labctl.home import Home
+from labctl.operations.imports.replacement import settle_replacement
 from labctl.operations.training_data import choose_runs
 from labctl.processes import Parent
 from labctl.store.store import Store
@@ -38,6 +39,8 @@ def _import(store: Store, run_id: int, owner: str) -> None:
     run = store.runs.detail(run_id)
     importlib.import_module(f"labctl.operations.imports.{run.campaign['import']}").commit(store, run)
     store.points.columns(run_id)  # which caches them, so that a large run's page opens at once
+    if run.kind == "sar":
+        settle_replacement(store, run)
     store.runs.finish(run_id, owner, wants_training(store, run), owner)
 
 

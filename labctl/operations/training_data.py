@@ -6,10 +6,13 @@ from labctl.domain.errors import InputError
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import ComparisonRequest, TrainingRequest
 from labctl.domain.states import Origin
+from labctl.domain.tables import SETTING_DIGITS, as_saved
 from labctl.sar.profile import RadarProfile
+from labctl.store.columns import Columns
 from labctl.store.store import Store
 
 _MAX_COMPARED = 50_000  # SVR's time grows faster than the square of the points
+_SETTING = ["signal", "delta_f_hz", "overlap_hz", "period_s", "bandwidth_hz", "isr_db", "repeat"]
 
 
 def radar_of(run: RunDetail) -> RadarProfile:
@@ -18,6 +21,12 @@ def radar_of(run: RunDetail) -> RadarProfile:
 
 def origins_of(runs: Iterable[RunDetail]) -> list[Origin]:
     return sorted({run.origin for run in runs if run.origin})
+
+
+def saved_rows(points: Columns) -> list[tuple[str, str]]:
+    """Each point's setting and its Qf, as text that is equal for rows that two tables share."""
+    settings = (as_saved(setting, SETTING_DIGITS) for setting in points[_SETTING].tolist())
+    return [(setting, as_saved([qf])) for setting, qf in zip(settings, points["qf"].tolist(), strict=True)]
 
 
 def choose_runs(store: Store, request: TrainingRequest) -> list[RunDetail]:

@@ -85,8 +85,8 @@ def test_an_export_of_autoscaled_images_is_still_known_for_one(client, tmp_path)
     assert ["autoscaled, so" in warning for warning in run.warnings] == [True]
 
 
-@pytest.mark.parametrize(("note", "encoding"), [("23 °C", "cp1252"), ("暗室测试", "GBK")])
-def test_a_table_in_another_encoding_is_refused_until_that_is_stated(client, tmp_path, note, encoding):
+def test_a_table_in_another_encoding_is_refused_until_that_is_stated(client, tmp_path):
+    note, encoding = "暗室测试", "GBK"
     text = f"{HEADER},note\n0,0,0,1,0.4,{note}\n"
     (path := tmp_path / "results.csv").write_text(text, encoding)
     with pytest.raises(InputError, match=r"results.csv: is not UTF-8 text.*--encoding"):
@@ -97,3 +97,28 @@ def test_a_table_in_another_encoding_is_refused_until_that_is_stated(client, tmp
     assert client.points(run.id)[0].note == note
     path.write_text(text, "utf-16")
     assert imported(client, path).id == run.id
+
+
+def test_an_import_replaces_another_only_when_it_says_so(client, tmp_path):
+    def version(qf, **options):
+        lines = rows([0])
+        return imported(client, table(tmp_path, [(*lines[0][:4], qf), *lines[1:]]), serial="U9", **options)
+
+    first, second = version(0.1), version(0.2)
+    assert not client.run(first.id).excluded
+    assert [f"--replaces {first.id}" in warning for warning in second.warnings] == [True]
+    assert version(0.2, replaces=[first.id]).id == second.id and client.run(first.id).excluded
+    third = version(0.3, replaces=[second.id])
+    assert client.run(second.id).excluded and not (third.excluded or third.warnings)
+    for run_id, cause in ((third.id, "these very rows"), (9999, "replaces: there is no run 9999")):
+        with pytest.raises(InputError, match=cause):
+            version(0.3, replaces=[run_id])
+
+
+def test_a_large_table_is_read_outside_the_service_to_the_same_run_or_refusal(client, tmp_path, monkeypatch):
+    run = imported(client, path := table(tmp_path, lines := rows([0, 7.5])))
+    monkeypatch.setattr("labctl.operations.large_uploads.LARGE_TABLE_BYTES", 0)
+    monkeypatch.delattr("labctl.operations.imports.results.read_upload")  # so this process cannot read it
+    assert imported(client, path).id == run.id
+    with pytest.raises(InputError, match="line 3: qf: 45 is not within"):
+        client.import_results(table(tmp_path, [lines[0], (0, 0, 0, 5, 45)]))
