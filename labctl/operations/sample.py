@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,18 +11,15 @@ import numpy as np
 from labctl.domain.errors import InputError
 from labctl.domain.records import RunDetail
 from labctl.domain.states import Origin
-from labctl.domain.tables import SETTING_DIGITS, as_saved
 from labctl.operations.rescoring import PAPER, paper_profile, qf_under
 from labctl.operations.signal_queries import RadarBand
-from labctl.operations.training_data import radar_of
+from labctl.operations.training_data import radar_of, saved_rows
 from labctl.predict.features import ISR, Band, Inputs, Table, Values, likely_bandwidth_hz
 from labctl.sar.signals import SIGNALS
 from labctl.store.columns import Columns, distinct, joined
 from labctl.store.store import Store
 
-_CORRECTED_SHARE = 0.8
 _TONE = ["delta_f_hz", "overlap_hz", "period_s", "bandwidth_hz"]
-_SETTING = ["signal", *_TONE, "isr_db", "repeat"]
 
 
 @dataclass(frozen=True)
@@ -59,26 +56,16 @@ def _scored(points: Columns) -> Columns:
 
 
 def _current(scored: list[tuple[RunDetail, Columns]]) -> list[tuple[RunDetail, Columns]]:
-    """Without the rows of an import that a later one repeats or corrects."""
+    """Without the rows of an import that a later one repeats exactly."""
     imports = Counter(run.context for run, _ in scored if run.origin == Origin.IMPORTED)
-    kept, later = [], defaultdict[str | None, list[dict[str, str]]](list)
+    kept, later = [], defaultdict[str | None, set[tuple[str, str]]](set)
     for run, points in reversed(scored):
         if imports[run.context] > 1:
-            places = [as_saved(setting, SETTING_DIGITS) for setting in points[_SETTING].tolist()]
-            rows = {place: as_saved([qf]) for place, qf in zip(places, points["qf"].tolist(), strict=True)}
-            repeated = {place for other in later[run.context] for place in _replaced(rows, other)}
-            points = points[np.array([place not in repeated for place in places], bool)]
-            later[run.context].append(rows)
+            rows = saved_rows(points)
+            points = points[np.array([row not in later[run.context] for row in rows], bool)]
+            later[run.context].update(rows)
         kept.append((run, points))
     return kept[::-1]
-
-
-def _replaced(rows: dict[str, str], later: dict[str, str]) -> Set[str]:
-    """A table that has grown or been corrected repeats most of its earlier rows, and a new measurement few."""
-    shared = rows.keys() & later.keys()
-    same = {place for place in shared if rows[place] == later[place]}
-    pairs = {(rows[place], later[place]) for place in shared}  # each once, since saturated rows always agree
-    return shared if sum(old == new for old, new in pairs) >= _CORRECTED_SHARE * len(pairs) else same
 
 
 def _table(band: Band, points: Columns) -> Table:

@@ -102,13 +102,13 @@ def test_a_long_training_holds_up_no_import_and_can_be_cancelled(client, tmp_pat
     assert client.cancel_training(training.id).status == "cancelled"
 
 
-def test_a_corrected_table_replaces_its_wrong_row_and_a_new_measurement_counts_as_well(client, home, tmp_path):
+def test_rows_that_a_table_repeats_count_once_and_every_other_value_counts(client, home, tmp_path):
     lines = rows([0, 7.5])
     typo = [(*lines[0][:4], 0.0123), *lines[1:]]
     again = [(*line[:4], line[4] / 2) for line in lines]
     store, ids = Store(home), [imported(client, table(tmp_path, some), serial="U7").id for some in (typo, lines, again)]
     sample = Sample.of(store, [store.runs.detail(run_id) for run_id in ids], None)
-    assert sorted(sample.qf) == pytest.approx(sorted(line[4] for line in lines + again))
+    assert sorted(sample.qf) == pytest.approx(sorted(line[4] for line in [typo[0], *lines, *again]))
 
 
 def test_two_measurements_that_agree_only_where_they_are_saturated_both_count(client, home, tmp_path):
