@@ -95,4 +95,4 @@ def _array(kind: str, stored: NDArray[Any]) -> NDArray[Any]:
         values = np.array(["".join(map(chr, row)) for row in np.atleast_2d(values).tolist()])
     elif values.dtype.names:
         values = values["real"] + 1j * values["imag"]
-    return np.squeeze(values)
+    return values.squeeze()
