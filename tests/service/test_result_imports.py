@@ -6,8 +6,11 @@ import pytest
 from labctl.api.server import daemon
 from labctl.client import Client
 from labctl.domain.errors import InputError
-from labctl.domain.requests import TrainingRequest
+from labctl.domain.requests import TableImport, TrainingRequest
 from labctl.home import Home
+from labctl.operations.imports import results
+from labctl.operations.imports.replacement import check_replaced, settle_replacement
+from labctl.operations.large_uploads import read_table_upload
 from tests.service.result_tables import HEADER, imported, rows, table
 
 
@@ -85,40 +88,51 @@ def test_an_export_of_autoscaled_images_is_still_known_for_one(client, tmp_path)
     assert ["autoscaled, so" in warning for warning in run.warnings] == [True]
 
 
-def test_a_table_in_another_encoding_is_refused_until_that_is_stated(client, tmp_path):
-    note, encoding = "暗室测试", "GBK"
-    text = f"{HEADER},note\n0,0,0,1,0.4,{note}\n"
-    (path := tmp_path / "results.csv").write_text(text, encoding)
-    with pytest.raises(InputError, match=r"results.csv: is not UTF-8 text.*--encoding"):
-        client.import_results(path)
-    with pytest.raises(InputError, match="encoding: 'ansi' is not known"):
-        client.import_results(path, encoding="ansi")
-    run = imported(client, path, encoding=encoding)
-    assert client.points(run.id)[0].note == note
-    path.write_text(text, "utf-16")
-    assert imported(client, path).id == run.id
+def uploaded(store, text, encoded_as="utf-8", **fields):
+    return TableImport(table=store.artefacts.put([text.encode(encoded_as)]), source="a.csv", **fields)
 
 
-def test_an_import_replaces_another_only_when_it_says_so(client, tmp_path):
-    def version(qf, **options):
+def test_a_table_in_another_encoding_is_refused_until_that_is_stated(store):
+    text = f"{HEADER},note\n0,0,0,1,0.4,暗室测试\n"
+    with pytest.raises(InputError, match=r"a.csv: is not UTF-8 text.*--encoding"):
+        results.plan(store, uploaded(store, text, "gbk"))
+    with pytest.raises(ValueError, match="'ansi' is not known"):
+        uploaded(store, text, encoding="ansi")
+    requests = uploaded(store, text), uploaded(store, text, "gbk", encoding="GBK"), uploaded(store, text, "utf-16")
+    assert len({results.plan(store, request).inputs["rows"] for request in requests}) == 1
+
+
+def test_an_import_replaces_another_only_when_it_says_so(store, tmp_path):
+    def version(qf, **fields):
         lines = rows([0])
-        return imported(client, table(tmp_path, [(*lines[0][:4], qf), *lines[1:]]), serial="U9", **options)
+        text = table(tmp_path, [(*lines[0][:4], qf), *lines[1:]]).read_text()
+        check_replaced(store, new := results.plan(store, uploaded(store, text, **fields)))
+        results.commit(store, run := store.runs.detail(store.runs.add(new)))
+        settle_replacement(store, run)
+        return store.runs.get(run.id)
 
     first, second = version(0.1), version(0.2)
-    assert not client.run(first.id).excluded
+    assert store.runs.like(second.id) == [first.id, second.id]
     assert [f"--replaces {first.id}" in warning for warning in second.warnings] == [True]
-    assert version(0.2, replaces=[first.id]).id == second.id and client.run(first.id).excluded
-    third = version(0.3, replaces=[second.id])
-    assert client.run(second.id).excluded and not (third.excluded or third.warnings)
+    third = version(0.3, replaces=[first.id, second.id])
+    assert store.runs.like(third.id) == [third.id] and not third.warnings
     for run_id, cause in ((third.id, "these very rows"), (9999, "replaces: there is no run 9999")):
         with pytest.raises(InputError, match=cause):
             version(0.3, replaces=[run_id])
 
 
-def test_a_large_table_is_read_outside_the_service_to_the_same_run_or_refusal(client, tmp_path, monkeypatch):
-    run = imported(client, path := table(tmp_path, lines := rows([0, 7.5])))
+def test_rows_that_were_imported_before_can_replace_a_run_too(client, tmp_path):
+    wrong = imported(client, table(tmp_path, [(0, 0, 0, 1, 0.4, "TRUE")], HEADER + ",autoscaled"))
+    right = imported(client, path := table(tmp_path, rows([0, 7.5])))
+    assert imported(client, path, replaces=[wrong.id]).id == right.id
+    assert client.run(wrong.id).excluded and not client.run(right.id).excluded
+
+
+def test_a_large_table_is_read_outside_the_service_to_the_same_run_or_refusal(store, monkeypatch):
+    run = results.plan(store, request := uploaded(store, f"{HEADER}\n0,0,0,5,0.45\n"))
     monkeypatch.setattr("labctl.operations.large_uploads.LARGE_TABLE_BYTES", 0)
-    monkeypatch.delattr("labctl.operations.imports.results.read_upload")  # so this process cannot read it
-    assert imported(client, path).id == run.id
-    with pytest.raises(InputError, match="line 3: qf: 45 is not within"):
-        client.import_results(table(tmp_path, [lines[0], (0, 0, 0, 5, 45)]))
+    monkeypatch.delattr(results, "read_upload")  # so this process cannot read it
+    sent = read_table_upload(store, results.plan, request)
+    assert (sent.submission, sent.inputs, sent.points_total, sent.origin) == (run.submission, run.inputs, 1, run.origin)
+    with pytest.raises(InputError, match="line 2: qf: 45 is not within"):
+        read_table_upload(store, results.plan, uploaded(store, f"{HEADER}\n0,0,0,5,45\n"))

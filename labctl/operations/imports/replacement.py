@@ -51,8 +51,8 @@ def settle_replacement(store: Store, run: RunDetail) -> None:
         if differing := _corrected_rows(dict(saved_rows(store.points.columns(run_id))), rows):
             store.runs.warn(
                 run.id,
-                f"it repeats most of run {run_id}, with another Qf in {differing} of the rows, and training uses "
-                f"both values; if it corrects that run, import it with --replaces {run_id}",
+                f"it repeats most of run {run_id}, with another Qf in {differing} of the rows. Both values train "
+                f"unless one run is left out; if it corrects that run, --replaces {run_id} does so",
             )
 
 
