@@ -39,7 +39,7 @@ class Notice:
 
     def read(self) -> str | None:
         try:
-            return self.path.read_text("utf-8")
+            return self.path.read_text("utf-8", "replace")  # a damaged reason still holds the queue
         except FileNotFoundError:
             return None
 
@@ -114,7 +114,7 @@ class Home:
     def daemon_url(self) -> str | None:
         """Where the daemon listens. A dead daemon's address is never used: its port may be anyone's by now."""
         if self.daemon_url_file.exists() and is_held(self.daemon_lock):
-            return self.daemon_url_file.read_text()
+            return self.daemon_url_file.read_text("utf-8", "replace")
         return None
 
     def token(self) -> str:
@@ -127,8 +127,10 @@ class Home:
         return self._lasting(self.path / "id", secrets.token_hex(4))
 
     def _lasting(self, file: Path, fresh: str) -> str:
+        """The file's text. One that is empty, or damaged so that no request could carry it, is made anew."""
         with file_lock(self.path / "token.lock"):
             file.touch(mode=0o600)
-            if not (text := file.read_text("utf-8-sig").strip()):
+            text = file.read_text("utf-8-sig", "replace").strip()
+            if not (text and text.isascii() and text.isprintable()):
                 file.write_text(text := fresh)
         return text

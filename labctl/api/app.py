@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError, OperationalError
 from starlette.requests import ClientDisconnect
 
 from labctl import __version__
@@ -30,7 +30,7 @@ from labctl.domain.errors import BenchError, ConflictError, InputError, LabctlEr
 from labctl.domain.records import Problem
 from labctl.operations.access import Access
 from labctl.operations.service import Service
-from labctl.store.database import describe_outage
+from labctl.store.database import describe_damage, describe_outage
 from labctl.web.files import mount_pages
 
 _STATUS_CODES = {InputError: 422, NotFoundError: 404, ConflictError: 409, BenchError: 424}
@@ -81,6 +81,12 @@ def create_app(service: Service, token: str) -> FastAPI:
     async def explain(request: Request, error: Exception) -> Response:
         code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 503)
         return _problem(describe_outage(error) or str(getattr(error, "orig", error)), code)
+
+    @app.exception_handler(DatabaseError)
+    async def name_the_damage(request: Request, error: DatabaseError) -> Response:
+        if damage := describe_damage(error):
+            return _problem(damage, 503)
+        raise error
 
     @app.exception_handler(ClientDisconnect)
     async def give_up(request: Request, error: ClientDisconnect) -> Response:

@@ -16,6 +16,10 @@ class NotFoundError(LabctlError):
     """No such run, point or model."""
 
 
+class StoredFileError(NotFoundError):
+    """A stored file is lost, or no longer holds what was stored."""
+
+
 class ConflictError(LabctlError):
     """The request is valid, but not in the present state."""
 

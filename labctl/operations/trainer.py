@@ -67,6 +67,8 @@ def _challenge(
 ) -> Challenge:
     """On the settings of either model's runs that neither was trained on."""
     old_card, artefact = store.models.get(holder)
+    if problem := store.artefacts.problem(artefact):
+        return Challenge(True, f"model {holder}'s file is {problem}")
     runs = [store.runs.detail(run) for run in sorted({*old_card.runs, *card.runs})]
     both = Sample.of(store, runs, request.profile, whole=True)
     trained = {point.point_id for point in store.models.points(holder) if not point.held_out}

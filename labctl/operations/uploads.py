@@ -12,7 +12,8 @@ def upload_path(store: Store, upload: str) -> Path:
     try:
         return store.artefacts.path(upload)
     except NotFoundError as error:
-        raise InputError(f"files: {error}; upload it first") from None
+        cause = f"there is no stored file {upload[:80]!r}" if store.artefacts.problem(upload) == "lost" else error
+        raise InputError(f"files: {cause}; upload it first") from None
 
 
 def upload_content(store: Store, upload: str, source: str) -> bytes:

@@ -1,11 +1,12 @@
-"""Large arrays that are slow to make and safe to delete."""
+"""Large arrays that are slow to make and safe to delete. Each ends in a checksum, and a damaged one is a miss."""
 
 import contextlib
 import hashlib
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,6 +15,8 @@ from labctl.software import code_version
 from labctl.store.files import publish, scratch_file
 
 MAX_BYTES = 2**31
+_CHECKSUM_BYTES = 4
+_CHUNK_BYTES = 2**18
 
 
 def cache_key(*parts: str) -> str:
@@ -37,18 +40,25 @@ class ArrayCache:
         """Flat, and empty on a miss."""
         try:
             os.utime(path := self._folder / key)
-            return np.asarray(np.memmap(path, dtype, "r"))
-        except FileNotFoundError, ValueError:
+            with path.open("rb") as file:
+                return _mapped(file, dtype) if _is_whole(file, key) else np.empty(0, dtype)
+        except OSError, ValueError:
             return np.empty(0, dtype)
 
     def put(self, key: str, dtype: DTypeLike, parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
+        checksum = _first_checksum(key)
         with scratch_file(self._folder) as scratch:
             with scratch.open("wb") as file:
-                file.writelines(np.ascontiguousarray(part, dtype).data for part in parts)
+                for part in parts:
+                    content = np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data
+                    checksum = zlib.crc32(content, checksum)
+                    file.write(content)
+                file.write(checksum.to_bytes(_CHECKSUM_BYTES))
             publish(scratch, self._folder / key)
-        array = np.memmap(self._folder / key, dtype, "r")
+        with (self._folder / key).open("rb") as published:
+            array = _mapped(published, dtype)
         self._trim()
-        return np.asarray(array)
+        return array
 
     def _trim(self) -> None:
         """Drop the least recently used files. Another process may be using or dropping them too."""
@@ -58,3 +68,24 @@ class ArrayCache:
                 total += path.stat().st_size
                 if total > MAX_BYTES:
                     path.unlink()
+
+
+def _first_checksum(key: str) -> int:
+    """Starting from the key makes one file's content wrong under another's name."""
+    return zlib.crc32(key.encode())
+
+
+def _content_bytes(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES
+
+
+def _is_whole(file: BinaryIO, key: str) -> bool:
+    """Read rather than mapped, since a bad sector under a map would kill the process."""
+    checksum, length = _first_checksum(key), _content_bytes(file)
+    for start in range(0, length, _CHUNK_BYTES):
+        checksum = zlib.crc32(file.read(min(_CHUNK_BYTES, length - start)), checksum)
+    return file.read() == checksum.to_bytes(_CHECKSUM_BYTES)
+
+
+def _mapped(file: BinaryIO, dtype: DTypeLike) -> NDArray[Any]:
+    return np.asarray(np.memmap(file, np.uint8, "r", shape=_content_bytes(file))).view(dtype)

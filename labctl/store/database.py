@@ -25,7 +25,7 @@ def open_database(path: Path, url: str | None = None, caller: str = "labctl") ->
             if (revision := _revision(engine)) != HEAD:
                 _migrate(engine, revision)
     except DatabaseError as error:
-        raise LabctlError(f"{_name(engine)} cannot be opened: {error.orig}") from None
+        raise LabctlError(f"{_name(engine)} cannot be opened: {describe_damage(error) or error.orig}") from None
     return engine
 
 
@@ -39,6 +39,27 @@ def describe_outage(error: Exception) -> str | None:
     """None unless it is a failure of the database's server."""
     if isinstance(error, OperationalError) and not isinstance(error.orig, sqlite3.Error):
         return f"the database is not available: {' '.join(str(error.orig).split())}"
+    return None
+
+
+def is_sound(engine: Engine) -> bool:
+    """Whether SQLite finds its pages and indices in order. PostgreSQL's files are its server's to check."""
+    if engine.dialect.name != "sqlite":
+        return True
+    try:
+        with engine.connect() as connection:
+            return bool(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok")
+    except DatabaseError as error:
+        if describe_damage(error):
+            return False
+        raise
+
+
+def describe_damage(error: Exception) -> str | None:
+    """None unless SQLite has found its file damaged."""
+    cause = getattr(error, "orig", None)
+    if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return f"labctl.db is damaged ({cause}); move it away, and run `labctl restore` with the latest backup"
     return None
 
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from labctl.domain.errors import InputError, NotFoundError
+from labctl.domain.errors import InputError, NotFoundError, StoredFileError
 from labctl.domain.rcs_requests import ExtrapolationRequest, Plot
 from labctl.domain.records import RunDetail
 from labctl.operations.rcs import results
@@ -53,9 +53,20 @@ def render_report(store: Store, run_id: int) -> str:
 
 def _sweep(store: Store, run: RunDetail, point: StoredPoint) -> dict[str, object]:
     plots, found, request = {}, None, ExtrapolationRequest()
+    unreadable: set[str] = set()
+
+    @contextlib.contextmanager
+    def noting_damage() -> Iterator[None]:
+        try:
+            yield
+        except StoredFileError as error:
+            unreadable.add(str(error))
+
     for name, caption in _CAPTIONS.items():
-        with contextlib.suppress(InputError):  # the table of sweeps says why one cannot be fitted
+        with noting_damage(), contextlib.suppress(InputError):  # the table of sweeps says why one cannot be fitted
             plots[caption] = plot(sweep_plot(store, run, point, name, request))
     if "problem" not in point.observed:
-        found = extrapolated(store, run, point, request)
-    return {"point": results.centres(store, run, point, None), "plots": plots, "extrapolated": found}
+        with noting_damage():
+            found = extrapolated(store, run, point, request)
+    centres = results.centres(store, run, point, None)
+    return {"point": centres, "plots": plots, "extrapolated": found, "unreadable": sorted(unreadable)}

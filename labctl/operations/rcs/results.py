@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from labctl.campaigns.rcs.points import described, sweep_of
@@ -16,6 +16,18 @@ from labctl.rcs.profile import range_profile
 from labctl.rcs.sweep import Sweep
 from labctl.store.points import StoredPoint
 from labctl.store.store import Store
+
+
+def files_of(point: StoredPoint) -> list[str]:
+    """The artefacts that its sweep is read from."""
+    return [name for name in (point.artefact, point.observed.get("backtest_value")) if name]
+
+
+def check_whole(store: Store, points: Iterable[StoredPoint]) -> None:
+    """Raises StoredFileError. For a reply that is streamed, and could only break off once it has begun."""
+    for point in points:
+        for name in files_of(point):
+            store.artefacts.path(name)
 
 
 def samples(store: Store, run: Run, point: StoredPoint) -> Iterator[dict[str, Any]]:

@@ -11,6 +11,7 @@ from labctl.domain.errors import InputError
 from labctl.domain.models import NetworkCard
 from labctl.domain.records import RunDetail
 from labctl.domain.requests import TrainingRequest
+from labctl.operations.rcs.results import check_whole, files_of
 from labctl.operations.training_data import origins_of
 from labctl.predict.features import held_out
 from labctl.rcs import network
@@ -30,14 +31,18 @@ def family_of(runs: Sequence[RunDetail]) -> str:
 
 
 def usable_points(store: Store, run_ids: Sequence[int], most: int = _MOST_SWEEPS) -> list[StoredPoint]:
-    """Those that can be fitted. Their artefacts' names are hashes, so the first ones are a stable random sample."""
+    """Those that can be fitted and read. Artefacts' names are hashes, so the first ones are a stable random sample."""
     found: dict[bytes, tuple[int, int]] = {}
     for run_id in run_ids:
         columns = store.points.columns(run_id)
         artefacts, indices = (columns[name][columns["fitted"]][::-1] for name in ("artefact", "index"))
         names, rows = (values[:most] for values in np.unique(artefacts, return_index=True))
         found |= {name: (run_id, index) for name, index in zip(map(bytes, names), indices[rows].tolist(), strict=True)}
-    return [store.points.get(*found[name]) for name in sorted(found)[:most]]
+    points = [store.points.get(*found[name]) for name in sorted(found)[:most]]
+    whole = [point for point in points if not any(map(store.artefacts.problem, files_of(point)))]
+    if not whole:
+        check_whole(store, points)  # which names the file
+    return whole
 
 
 def train(store: Store, runs: list[RunDetail], request: TrainingRequest, progress: Callable[[int], None]) -> int:
@@ -71,6 +76,8 @@ def train(store: Store, runs: list[RunDetail], request: TrainingRequest, progres
     )
 
     def challenge(holder: int) -> Challenge:
+        if problem := store.artefacts.problem(store.models.network(holder)[1]):
+            return Challenge(True, f"model {holder}'s file is {problem}")
         seen = {point.point_id for point in store.models.points(holder) if not point.held_out}
         if not (fresh := [point for point in judged if point.id not in seen][:_MOST_JUDGED]):
             return Challenge(False, f"there is no sweep that neither it nor model {holder} was trained on")
