@@ -5,7 +5,7 @@ import math
 from labctl.bench.bench import Bench
 from labctl.campaigns.baseline import Baseline, CleanCapture
 from labctl.campaigns.campaign_file import Campaign
-from labctl.domain.errors import DriftError
+from labctl.domain.errors import DriftError, LabctlError
 from labctl.domain.interference import capture_tag
 from labctl.domain.states import Stage
 from labctl.scoring.quality import Scorer
@@ -68,7 +68,10 @@ class RunReferences:
     def _compare_with_last_run(self) -> None:
         earlier = [run_id for run_id in self._store.runs.like(self._run_id) if run_id < self._run_id]
         if earlier and (found := self._store.references.of_run(earlier[-1], limit=1)):
-            level = self._store.artefacts.array(found[0].artefact).mean(dtype=float)
+            try:
+                level = self._store.artefacts.array(found[0].artefact).mean(dtype=float)
+            except LabctlError:  # another run's lost or damaged file must not fail this one
+                return
             change_db = 20 * math.log10(self.baseline.scorer.reference.mean(dtype=float) / level)
             if abs(change_db) > 2 * self._campaign.references.drift_db:
                 self._store.runs.warn(self._run_id, f"the clean image is {change_db:+.1f} dB from run {earlier[-1]}'s")
