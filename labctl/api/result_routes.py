@@ -26,7 +26,7 @@ lazy from labctl.campaigns.thresholds import thresholds_of
 lazy from labctl.campaigns.verdict import judge
 lazy from labctl.operations.qf_map import qf_map
 lazy from labctl.operations.rcs.report import render_report as rcs_report
-lazy from labctl.operations.rcs.results import samples
+lazy from labctl.operations.rcs.results import check_whole, samples
 lazy from labctl.operations.report.page import render_report as sar_report
 
 ImageFormat = Literal["png", "npy"]
@@ -95,6 +95,7 @@ def router(service: Service) -> APIRouter:
         if (run := store.runs.get(run_id)).kind == "rcs":
             sweeps = list(rcs_points(store, run, wanted))
             exports.check_rows(sum(sweep.setting["samples"] for sweep in sweeps), form)
+            check_whole(store, sweeps)
             file = exports.export(RcsSample, (row for sweep in sweeps for row in samples(store, run, sweep)), form)
         else:
             rows = results.sar_points(store, run_id, PointFilter(profile=wanted.profile) if wanted.untested else wanted)

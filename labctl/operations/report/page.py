@@ -7,6 +7,7 @@ import numpy as np
 
 from labctl.campaigns.thresholds import thresholds_of
 from labctl.campaigns.verdict import judge
+from labctl.domain.errors import StoredFileError
 from labctl.domain.models import Model, Prediction
 from labctl.domain.records import SarPoint
 from labctl.domain.requests import Query
@@ -34,7 +35,7 @@ class _Group:
 
     title: str
     curves: str
-    images: list[tuple[SarPoint, str]]
+    images: list[tuple[SarPoint, str | StoredFileError]]
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class _Predictor:
     scatter: str
     convergence: str
     samples: list[Prediction]
+    problem: str | None  # with its file
 
 
 def render_report(store: Store, run_id: int) -> str:
@@ -58,7 +60,7 @@ def render_report(store: Store, run_id: int) -> str:
     worst = points["index"][imaged][points["qf"][imaged].argsort(kind="stable")[:_WORST_SHOWN]]
     model_id = store.models.latest_of_run(run_id)
 
-    def pictures(indices: Iterable[int]) -> list[tuple[SarPoint, str]]:
+    def pictures(indices: Iterable[int]) -> list[tuple[SarPoint, str | StoredFileError]]:
         """A table of results has no images."""
         return [(sar_point(store.points.get(run_id, k), run), _png(store, run_id, k)) for k in indices if references]
 
@@ -112,14 +114,16 @@ def _threshold_plots(found: Thresholds, working_band_hz: tuple[float, float]) ->
 
 
 def _predictor(store: Store, model_id: int, groups: dict[Shape, Columns]) -> _Predictor:
-    model, _ = store.models.get(model_id)
+    model, artefact = store.models.get(model_id)
+    problem = store.artefacts.problem(artefact)
     queries = [_sample(shape, group) for shape, group in groups.items() if shape.signal in model.ranges]
     one_in = 1 + model.training_points // figures.MAX_MARKERS
     return _Predictor(
         model=model,
         scatter=plot(figures.predicted_against_true(store.models.points(model_id, one_in))),
         convergence=plot(figures.convergence(model.convergence)),
-        samples=predict(store, model_id, queries, ["sample"] * len(queries)) if queries else [],
+        samples=predict(store, model_id, queries, ["sample"] * len(queries)) if queries and not problem else [],
+        problem=problem,
     )
 
 
@@ -137,5 +141,9 @@ def _off_centre(values: np.typing.NDArray[np.float64]) -> float:
     return float(0.4 * values.min() + 0.6 * values.max())
 
 
-def _png(store: Store, run_id: int, index: int | None) -> str:
-    return data_uri("image/png", image_png(store, run_id, index))
+def _png(store: Store, run_id: int, index: int | None) -> str | StoredFileError:
+    """The report shows the error in place of an image that is lost or damaged."""
+    try:
+        return data_uri("image/png", image_png(store, run_id, index))
+    except StoredFileError as error:
+        return error

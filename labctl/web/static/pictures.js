@@ -16,15 +16,17 @@ export function picture(alt, captionOnly = false) {
   // One image loads at a time, and the caption changes with it, so the two always belong together.
   async function load() {
     const { route, text } = wanted;
+    let problem = "The image could not be loaded";
     loading = true;
     try {
       image.src = await imageSource(route);
       await image.decode();
       loaded = route;
-    } catch {
+    } catch (error) {
+      problem += `: ${error.message}`;
       loaded = null;
     }
-    fill(frame, loaded ? image : "The image could not be loaded");
+    fill(frame, loaded ? image : h("span", { style: "overflow-wrap: anywhere" }, problem));
     fill(caption, text);
     loading = false;
     if (wanted.route !== route) figure.show(wanted.route, wanted.text, wanted.absence);
