@@ -109,8 +109,8 @@ class Latch:
     def _noted(self) -> list[Path]:
         """The home's file lists the others that were latched with it, whichever bench they are of."""
         with contextlib.suppress(OSError):
-            lines = self.home_file.read_text("utf-8").splitlines() if self.home_file else []
-            return [Path(line) for line in lines if line.endswith(".stopped")]
+            lines = self.home_file.read_text("utf-8", "replace").splitlines() if self.home_file else []
+            return [Path(line) for line in lines if line.endswith(".stopped") and "\0" not in line]
         return []
 
 
