@@ -29,6 +29,7 @@ from labctl.domain.states import Status
 from labctl.home import Home
 from labctl.processes import Message, Parent, in_background
 from labctl.store.lab import RESTORED
+from labctl.store.log_seals import seal_log
 from labctl.store.store import Store
 
 _ROLES = {"calibrate": calibration.ROLES, "rcs": VNA_ROLES, "check-vna": VNA_ROLES}
@@ -187,6 +188,7 @@ class _Worker:
             # A paused run goes on holding the queue, since whoever paused it may have a hand on the cables.
             status = status if status == Status.PAUSED else Status.FAILED
         if run_id := request.get("run"):
+            seal_log(self._store.scpi_log(run_id))
             reply = {"result": self._record(run_id, status, reply).model_dump()}
         self._rf.send({"id": request["id"]} | reply)
 
