@@ -7,10 +7,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from labctl.api.guard import cookie_name
 from labctl.api.parameters import Before, Download, Limit, locate, sends
 from labctl.domain.access import AuditEntry, Caller, IssuedToken, Login, Token, TokenRequest
+from labctl.domain.damage import FileCheck
 from labctl.domain.requests import MAX_ID
 from labctl.operations.access import SESSION_LENGTH, Access
-from labctl.operations.backup import backup, missing_files
+from labctl.operations.backup import backup
 from labctl.operations.service import Service
+from labctl.store.checking import check_files
 
 
 def router(service: Service, access: Access) -> APIRouter:
@@ -65,9 +67,15 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/backup", **sends("application/x-tar"))
     def take_backup() -> Response:
-        """The header Missing-Files counts the stored files that it should hold, and that could not be found."""
-        download = Download(backup(store), "labctl-backup.tar", "application/x-tar")
-        download.headers["Missing-Files"] = str(missing_files(store))
+        """The header Missing-Files counts the stored files that are lost or damaged, which /backup/check lists."""
+        damaged, chunks = backup(store)
+        download = Download(chunks, "labctl-backup.tar", "application/x-tar")
+        download.headers["Missing-Files"] = str(len(damaged))
         return download
+
+    @routes.get("/backup/check")
+    def check_stored_files() -> FileCheck:
+        """Read every file that the database refers to, and list those that are lost or damaged."""
+        return check_files(store)
 
     return routes

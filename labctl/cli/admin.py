@@ -1,17 +1,24 @@
 """Tokens, the audit log, backup and restore."""
 
+import shutil
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from labctl.cli import output as out
-from labctl.cli.connection import connect
+from labctl.cli.connection import connect, own_service
 from labctl.cli.output import Json
 from labctl.cli.results import Output
+lazy from labctl.client import Client
 lazy from labctl.domain.access import Role
+lazy from labctl.domain.damage import IncompleteBackupError
 lazy from labctl.home import Home
 lazy from labctl.operations import backup as backups
+lazy from labctl.store.checking import check_files
+lazy from labctl.store.database import configured_url
+
+_ROOM_TO_START_BYTES = 2**20  # for a service's locks, its audit entry and SQLite's index
 
 tokens = typer.Typer(rich_markup_mode=None)
 
@@ -61,20 +68,51 @@ def audit(limit: Annotated[int, typer.Option(help="How many of the latest.")] = 
     out.show(as_json, found, out.columns(("WHEN", "WHO", "FROM", "ACTION", "RESULT"), rows))
 
 
+def check(as_json: Json = False) -> None:
+    """Read every stored file, and list those that are lost or damaged. Exits with 1 if there are any."""
+    with connect() as client:
+        found = client.admin.check_files()
+    summary = f"Checked {found.files} stored files. Lost or damaged: {len(found.damaged)}."
+    out.show(as_json, found, "\n".join([*map(str, found.damaged), summary]))
+    if found.damaged:
+        raise typer.Exit(1)
+
+
 def backup(output: Output, as_json: Json = False) -> None:
     """Write the database, images, models and logs as one tar file. A run may be in progress."""
     out.check_output(output, ".tar")
-    with connect() as client:
-        client.admin.save_backup(output)
-    out.show(as_json, {"output": output.resolve()}, f"Wrote {output}")
+    try:
+        _save_backup(Home.from_environment(), output)
+    except IncompleteBackupError as error:
+        out.note(f"error: {error}")
+        result = {"output": output.resolve(), "damaged": error.damaged, "error": str(error)}
+        out.show(as_json, result, f"Wrote {output}")
+        raise typer.Exit(1) from None
+    out.show(as_json, {"output": output.resolve(), "damaged": []}, f"Wrote {output}")
 
 
-def restore(file: Annotated[Path, typer.Argument(help="What `labctl backup` wrote.")], as_json: Json = False) -> None:
-    """Restore a backup into an empty LABCTL_HOME. Its queue is held until `labctl bench release`."""
-    store = backups.restore(home := Home.from_environment(), file)
+def _save_backup(home: Home, output: Path) -> None:
+    daemon = Client.find(home)
+    if daemon or configured_url() or shutil.disk_usage(home.path).free >= _ROOM_TO_START_BYTES:
+        with daemon or own_service(home, None) as client:
+            client.admin.save_backup(output)
+    elif damaged := backups.backup_from_full_disk(home, output):
+        raise IncompleteBackupError(output, damaged)
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="What `labctl backup` wrote.")],
+    partial: Annotated[bool, typer.Option("--partial", help="Accept a file that is cut short.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Restore all that is whole into an empty LABCTL_HOME. Its queue is held until `labctl bench release`."""
+    store = backups.restore(home := Home.from_environment(), file, partial=partial)
     runs, points = sum(store.runs.counts().values()), store.runs.points_done()
-    if missing := backups.missing_files(store):
-        out.note(f"warning: the backup lacks {missing} of its images, sweeps or models")
+    damaged = check_files(store).damaged
     store.engine.dispose()
     text = f"Restored {runs} runs and {points} points into {home.path}. `labctl bench release` lets queued runs start."
-    out.show(as_json, {"home": home.path, "runs": runs, "points": points, "missing_files": missing}, text)
+    if damaged:
+        out.note(f"warning: {len(damaged)} of the stored files are not whole in the backup:")
+        out.note("\n".join(f"  {file}" for file in damaged))
+    result = {"home": home.path, "runs": runs, "points": points, "missing_files": len(damaged), "damaged": damaged}
+    out.show(as_json, result, text)

@@ -63,6 +63,7 @@ for command in (
     files.score,
     files.focus,
     admin.audit,
+    admin.check,
     admin.backup,
     admin.restore,
 ):

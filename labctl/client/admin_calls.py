@@ -3,9 +3,13 @@
 from pathlib import Path
 from urllib.parse import quote
 
+import httpx
+
 from labctl.client.http import Http
 from labctl.domain.access import AuditEntry, IssuedToken, Role, Token
-from labctl.domain.errors import LabctlError
+from labctl.domain.damage import FileCheck, IncompleteBackupError
+
+_NO_TIME_LIMIT = httpx.Timeout(None, connect=10)  # the daemon reads every stored file before it answers
 
 
 class AdminCalls:
@@ -25,7 +29,11 @@ class AdminCalls:
         """Latest first."""
         return [AuditEntry(**fields) for fields in self._http.get("/audit", limit=limit)]
 
+    def check_files(self) -> FileCheck:
+        """Has the daemon read every file that its database refers to."""
+        return FileCheck(**self._http.call("GET", "/backup/check", timeout=_NO_TIME_LIMIT))
+
     def save_backup(self, output: Path) -> None:
-        """If stored files have been lost, it saves the rest, and then raises."""
-        if missing := int(self._http.download("/backup", output)["Missing-Files"]):
-            raise LabctlError(f"{output} is not whole: {missing} images, sweeps or models are gone from the artefacts")
+        """If stored files are lost or damaged, it saves the rest, and then raises IncompleteBackupError."""
+        if int(self._http.download("/backup", output, _NO_TIME_LIMIT)["Missing-Files"]):
+            raise IncompleteBackupError(output, self.check_files().damaged)

@@ -16,6 +16,7 @@ from labctl.domain.errors import ConflictError, InputError, LabctlError, NotFoun
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 _API = "/api/v1"
 _RETRY_AFTER_S = 0.5
+_TIMEOUT = httpx.Timeout(600, connect=10)
 _ERRORS = {404: NotFoundError, 409: ConflictError, 413: InputError, 422: InputError}
 
 
@@ -30,7 +31,7 @@ class Http:
             headers={"Authorization": f"Bearer {token}"},
             # Loading the certificates is slow, and plain HTTP has no use for them.
             verify=url.lower().startswith("https") and ssl.create_default_context(cafile=authority),
-            timeout=httpx.Timeout(600, connect=10),
+            timeout=_TIMEOUT,
             # A proxy set for the web must not be sent the token of a daemon on this computer.
             trust_env=host_of(url) not in LOOPBACK_HOSTS,
         )
@@ -65,9 +66,12 @@ class Http:
                 raise LabctlError(f"{self.url} does not answer as labctl does; check LABCTL_URL")
             return json.loads(response.read())
 
-    def download(self, route: str, output: Path | str, **parameters: Any) -> httpx.Headers:
+    def download(
+        self, route: str, output: Path | str, timeout: httpx.Timeout = _TIMEOUT, **parameters: Any
+    ) -> httpx.Headers:
         """One that breaks off leaves an earlier file of that name as it was."""
-        with self._request("GET", route, params=parameters) as response, _replacing(Path(output)) as file:
+        request = self._request("GET", route, params=parameters, timeout=timeout)
+        with request as response, _replacing(Path(output)) as file:
             file.writelines(response.iter_bytes())
         return response.headers
 

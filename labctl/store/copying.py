@@ -1,15 +1,24 @@
 """A whole database copied into an empty one, of either kind, as it was at one moment."""
 
+import contextlib
+import io
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from sqlalchemy import Engine, delete, func, insert, select
+from sqlalchemy.exc import OperationalError
 
-from labctl.domain.errors import ConflictError
+from labctl.domain.errors import ConflictError, LabctlError
 from labctl.store.database import open_database
 from labctl.store.tables import audit, metadata
 
 _ROWS_AT_ONCE = 5000
 _LEFT_OUT = ("sessions", "lab")
+_SPARE_BYTES = 2**26  # left free, so that a copy does not fill the disk under a run
 
 
 def check_empty(engine: Engine) -> None:
@@ -19,8 +28,55 @@ def check_empty(engine: Engine) -> None:
                 raise ConflictError(f"the database already holds {table.name}; restore into an empty one")
 
 
-def snapshot(source: Engine, path: Path) -> None:
-    """As one SQLite file. SQLite copies itself many times faster than it can be read row by row."""
+@contextlib.contextmanager
+def snapshot(source: Engine, preferred: Path) -> Iterator[IO[bytes]]:
+    """As one SQLite file: in the preferred folder, or the system's temporary one, or if neither has room in memory."""
+    with contextlib.ExitStack() as kept:
+        if path := _snapshot_on_disk(source, preferred, kept) or _snapshot_on_disk(source, None, kept):
+            yield kept.enter_context(path.open("rb"))
+        elif source.dialect.name == "sqlite":
+            yield io.BytesIO(_snapshot_in_memory(source))
+        else:
+            raise LabctlError(f"neither {preferred} nor the temporary folder (TMPDIR) has room to copy the database")
+
+
+def _snapshot_on_disk(source: Engine, parent: Path | None, kept: contextlib.ExitStack) -> Path | None:
+    """None if there is no room. Otherwise the file lasts until `kept` is closed."""
+    with contextlib.suppress(OSError), contextlib.ExitStack() as made:
+        folder = made.enter_context(tempfile.TemporaryDirectory(dir=parent, suffix=".partial"))
+        if shutil.disk_usage(folder).free < _size_bytes(source) + _SPARE_BYTES:
+            return None
+        try:
+            _write_snapshot(source, path := Path(folder) / "labctl.db")
+        except OperationalError as error:
+            if isinstance(error.orig, sqlite3.Error):  # as under a quota, which the free space does not show
+                return None
+            raise
+        kept.push(made.pop_all())
+        return path
+    return None
+
+
+def _size_bytes(engine: Engine) -> int:
+    in_sqlite = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+    query = in_sqlite if engine.dialect.name == "sqlite" else "SELECT pg_database_size(current_database())"
+    with engine.connect() as connection:
+        return int(connection.exec_driver_sql(query).scalar_one())
+
+
+def _snapshot_in_memory(source: Engine) -> bytes:
+    with source.connect() as connection, contextlib.closing(sqlite3.connect(":memory:", autocommit=True)) as copy:
+        original = connection.connection.driver_connection
+        assert isinstance(original, sqlite3.Connection)
+        original.backup(copy)
+        copy.execute("PRAGMA secure_delete = ON")
+        for name in _LEFT_OUT:
+            copy.execute(str(delete(metadata.tables[name])))
+        return copy.serialize()
+
+
+def _write_snapshot(source: Engine, path: Path) -> None:
+    """SQLite copies itself many times faster than it can be read row by row."""
     if native := source.dialect.name == "sqlite":
         with source.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))

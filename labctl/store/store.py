@@ -30,11 +30,13 @@ _DAY_S = 86400
 
 
 class Store:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, files_of: Home | None = None) -> None:
+        """`files_of` is the home that holds the artefacts and logs, where this one has only a copy of its database."""
+        files = (files_of or home).path
         self.home, self.caller, url = home, uuid.uuid4().hex, configured_url()
         shared = url and os.environ.get("LABCTL_ARTEFACTS", "").strip()  # with SQLite, a home is whole in itself
-        self.artefact_folder = Path(shared).expanduser().resolve() if shared else home.path / "artefacts"
-        self.log_folder = (self.artefact_folder if shared else home.path) / "logs"
+        self.artefact_folder = Path(shared).expanduser().resolve() if shared else files / "artefacts"
+        self.log_folder = (self.artefact_folder if shared else files) / "logs"
         self.engine = open_database(home.path / "labctl.db", url, self.caller)
         self.lab = Lab(self.engine, home, self.artefact_folder)
         self.trainings = Trainings(self.engine)

@@ -39,7 +39,7 @@ LEAST_ROLE = {
         POST /runs/1/profiles, POST /campaigns, DELETE /campaigns/1, POST /schedules, PATCH /schedules/1,
         DELETE /schedules/1, POST /trainings, POST /comparisons, POST /models/1/use, POST /models/1/rollback,
         POST /imports/sweeps, POST /solutions, POST /trainings/1/cancel""",
-    "admin": "GET /tokens, POST /tokens, DELETE /tokens/1, GET /audit, GET /backup",
+    "admin": "GET /tokens, POST /tokens, DELETE /tokens/1, GET /audit, GET /backup, GET /backup/check",
 }
 OUR_PAGE = {"X-Requested-With": "labctl", "Sec-Fetch-Site": "same-origin"}
 

@@ -52,13 +52,13 @@ def test_a_backup_taken_during_a_run_restores_to_a_working_service(lab, run, tmp
         restore(home, archive)
 
 
-@pytest.mark.parametrize("harm", ["cut", "flipped", "foreign"])
+@pytest.mark.parametrize("harm", ["cut", "database", "foreign"])
 def test_a_damaged_backup_is_refused_and_leaves_the_home_usable(lab, run, tmp_path, harm):
     lab.admin.save_backup(archive := tmp_path / "backup.tar")
     content = bytearray(archive.read_bytes())
     with tarfile.open(archive) as tar:
-        member = tar.getmembers()[2]
-    content[member.offset_data + 200] ^= harm == "flipped"
+        database, _, member, *_ = tar.getmembers()
+    content[database.offset_data + 200] ^= harm == "database"
     (bad := tmp_path / "bad.tar").write_bytes(content[: member.offset] if harm == "cut" else content)
     if harm == "foreign":
         with tarfile.open(bad, "w") as tar:

@@ -122,3 +122,15 @@ def test_an_rcs_run_shows_its_plots_and_centres(served, page):
     expect(page.get_by_alt_text("Sweep 1")).to_be_visible()
     expect(page.locator("img.plot")).to_have_count(6)
     eventually(lambda: page.evaluate("[...document.images].every((image) => image.naturalWidth)"))
+
+
+def test_the_admin_page_lists_damaged_files_beside_a_backup(served, page, tmp_path):
+    served[1].wait(served[1].submit(fields()))
+    log_in(page, served, "admin")
+    page.get_by_role("link", name="Admin").click()
+    press(page, "Check now")
+    expect(page.get_by_text("stored files are whole")).to_be_visible()
+    (tmp_path / "logs" / "run-1.log").write_text("overwritten")
+    with page.expect_download():
+        page.get_by_role("link", name="Download a backup").click()
+    expect(page.get_by_role("row", name="run 1, SCPI log damaged logs/run-1.log")).to_be_visible()

@@ -2,6 +2,8 @@ import { BASE, call, get, post } from "../api.js";
 import { badge, button, card, field, fill, h, heading, input, select, table } from "../dom.js";
 import { when } from "../format.js";
 
+const FILES_LISTED = 200;
+
 export async function adminPage() {
   const [tokens, audit, issued] = [h("div"), h("div"), h("p.notice.good", { hidden: true })];
   const [name, role] = [input(), select([["viewer"], ["operator"], ["admin"]])];
@@ -22,10 +24,27 @@ export async function adminPage() {
     fill(issued, h("span", `Copy ${made.name}'s token now, since it is not shown again: `, h("code", made.token))).hidden = false;
     await load();
   }
+  const files = h("div.stack", h("p.soft", "A check reads every image, sweep, scene, model and log. A backup makes the same check."));
+  async function checkFiles() {
+    fill(files, h("p.soft", "Checking…"));
+    try {
+      const { files: count, damaged } = await get("/backup/check");
+      const rows = damaged.slice(0, FILES_LISTED).map((file) => [file.used_as.join("; "), file.problem, h("code", file.file)]);
+      fill(files, damaged.length
+        ? [h("p.notice.bad", `Lost or damaged: ${damaged.length} of ${count} stored files. A backup holds the rest.`), table(["Used as", "Problem", "File"], rows)]
+        : h("p.notice.good", `All ${count} stored files are whole.`),
+      damaged.length > FILES_LISTED && h("p.soft", `These are the first ${FILES_LISTED}; labctl check lists them all.`));
+    } catch (error) {
+      fill(files, h("p.notice.bad", error.message));
+    }
+  }
+  // A page cannot read the headers of a download, so it asks for the damaged files separately.
+  const download = h("a.button", { href: `${BASE}/backup`, download: "labctl-backup.tar", onclick: () => void checkFiles() }, "Download a backup");
   await load();
   return {
     element: [
-      heading(h("h1", "Admin"), h("a.button", { href: "docs", target: "_blank" }, "API reference"), h("a.button", { href: `${BASE}/backup` }, "Download a backup")),
+      heading(h("h1", "Admin"), h("a.button", { href: "docs", target: "_blank" }, "API reference"), download),
+      card(heading(h("h2", "Stored files"), button("Check now", checkFiles)), files),
       card("Tokens", h("div.fields", field("Name", name, ".wide"), field("Role", role), button("Create a token", issue, ".primary")), issued, tokens),
       card("Audit log", audit),
     ],
