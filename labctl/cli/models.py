@@ -10,6 +10,7 @@ from labctl.cli.connection import connect, follow_training
 from labctl.cli.output import Json
 from labctl.domain.errors import LabctlError
 lazy from labctl.domain.models import AnyModel, Errors
+lazy from labctl.domain.quantities import format_hz
 lazy from labctl.domain.requests import ComparisonRequest, TrainingRequest
 
 app = typer.Typer(no_args_is_help=True, help="Choose, pin, roll back and export models.")
@@ -41,7 +42,18 @@ def describe_model(model: AnyModel) -> str:
 
 
 def _state(model: AnyModel) -> str:
-    return ("pinned" if model.pinned else "active" * model.active) + ", default" * model.default
+    words = ["pinned" if model.pinned else "active"] if model.active else []
+    if model.default:
+        words.append("default")
+    if model.excluded_runs:
+        words.append(f"run {model.excluded_runs[0]} excluded")
+    return ", ".join(words)
+
+
+def _radar(model: AnyModel) -> str:
+    if model.kind != "sar":
+        return ""
+    return f"{format_hz(model.carrier_hz)} ({' to '.join(map(format_hz, model.working_band_hz))})"
 
 
 def _errors(errors: Errors) -> str:
@@ -116,6 +128,7 @@ def models(as_json: Json = False) -> None:
             m.model,
             m.kind,
             _state(m),
+            _radar(m),
             "+".join(m.origins),
             *((m.training_points, _figure(m.rmse)) if m.kind == "sar" else (m.sweeps, f"{m.test_error_db:.2f} dB")),
             ",".join(map(str, m.runs)),
@@ -124,7 +137,9 @@ def models(as_json: Json = False) -> None:
         for m in found
     ]
     out.show(
-        as_json, found, out.columns(("MODEL", "KIND", "STATE", "ORIGIN", "POINTS", "ERROR", "RUNS", "LATEST RUN"), rows)
+        as_json,
+        found,
+        out.columns(("MODEL", "KIND", "STATE", "RADAR", "ORIGIN", "POINTS", "ERROR", "RUNS", "LATEST RUN"), rows),
     )
 
 
@@ -145,8 +160,12 @@ def use(model_id: ModelId, as_json: Json = False) -> None:
     """Make a model the active one, until a retrained one is no worse. This also ends a pin."""
     with connect() as client:
         model = client.use_model(model_id)
-        pinned = [other.model for other in client.models() if other.pinned and other.kind == model.kind == "sar"]
-    note = f" Model {pinned[0]}, of other runs, is pinned, so `predict` still takes that by default." if pinned else ""
+        pinned = [m.model for m in client.models() if m.pinned and m.default and _radar(m) == _radar(model)]
+    note = ""
+    if model.excluded_runs:
+        note = f" Its run {model.excluded_runs[0]} is excluded, so it answers only when it is named."
+    elif pinned and model.kind == "sar":
+        note = f" Model {pinned[0]}, of other runs, is pinned, so `predict` still takes that by default."
     out.show(as_json, model, f"Model {model_id} is active.{note}")
 
 

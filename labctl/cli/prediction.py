@@ -37,7 +37,7 @@ def predict(
     overlap: Annotated[str | None, typer.Option(help="The width in the working band, in place of --bandwidth.")] = None,
     period: Annotated[str | None, typer.Option(help="For lfm, if the model has seen more than one.")] = None,
     isr_db: Annotated[str | None, typer.Option("--isr-db", "--isr", help="The interference-to-signal ratio.")] = None,
-    model: Annotated[int | None, typer.Option(metavar="ID", help="By default, the active one.")] = None,
+    model: Annotated[int | None, typer.Option(metavar="ID", help="By default, that of the frequency's radar.")] = None,
     features: Annotated[bool, typer.Option("--features", help="Add what the model's exported trees take.")] = False,
     as_json: Json = False,
 ) -> None:

@@ -48,7 +48,8 @@ class Standing(Record):
     created_at: datetime
     active: bool
     pinned: bool
-    default: bool  # it is used where no model is named
+    default: bool  # it answers for its radar where no model is named
+    excluded_runs: list[int] = []  # noqa: RUF012  # of its own; with any, it answers only when it is named
     replaced: int | None  # the model that was active before it
     decision: str  # why it did or did not become active
 

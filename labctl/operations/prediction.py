@@ -13,8 +13,9 @@ from labctl.domain.models import Model, PredictedTable, Prediction
 from labctl.domain.requests import Query
 from labctl.domain.tables import Layout, csv_text
 from labctl.domain.text import UTF_8
+from labctl.operations.model_choice import choose_models
 from labctl.operations.signal_queries import RadarBand, signal_of
-from labctl.operations.signal_table import read_signal_table
+from labctl.operations.signal_table import SignalTable, read_signal_table
 from labctl.predict.features import Inputs, Table, likely_bandwidth_hz
 from labctl.predict.predictor import Predictor
 from labctl.store.store import Store
@@ -30,8 +31,14 @@ def _predictor(path: Path) -> Predictor:
 
 
 def predict(store: Store, model_id: int | None, queries: Sequence[Query], names: Sequence[str]) -> list[Prediction]:
-    """`names` says what to call each query in a message."""
-    return _predict(store, *store.models.get(model_id), queries, names)[0]
+    """`names` says what to call each query in a message. With no model named, each goes to its own radar's."""
+    chosen = [model_id] * len(queries) if model_id else choose_models(store, queries, names)
+    answers: dict[int, Prediction] = {}
+    for model in dict.fromkeys(chosen):
+        places = [k for k, its_model in enumerate(chosen) if its_model == model]
+        found, _ = _predict(store, *store.models.get(model), [queries[k] for k in places], [names[k] for k in places])
+        answers.update(zip(places, found, strict=True))
+    return [answers[k] for k in range(len(queries))]
 
 
 def _predict(
@@ -89,7 +96,7 @@ def predict_table(
 ) -> PredictedTable:
     """The table with its own columns kept and the prediction's added. Those of an earlier prediction are replaced."""
     table = read_signal_table(content, source, layout=Layout(encoding=encoding))
-    model, artefact = store.models.get(model_id)
+    model, artefact = store.models.get(model_id or _model_of_table(store, table))
     predictions, values = _predict(store, model, artefact, table.queries, table.line_names)
     named = [f"feature:{name}" for name in model.features] * features
     earlier = [*table.header, _ADDED_COLUMNS[0]].index(_ADDED_COLUMNS[0])
@@ -108,6 +115,17 @@ def predict_table(
         model=model.model,
         model_origin=predictions[0].model_origin,
     )
+
+
+def _model_of_table(store: Store, table: SignalTable) -> int:
+    chosen = choose_models(store, table.queries, table.line_names)
+    for model_id, line in zip(chosen, table.line_names, strict=True):
+        if model_id != chosen[0]:
+            raise InputError(
+                f"{line}: is for model {model_id}'s radar, and the rows above it for model {chosen[0]}'s; "
+                "give each radar a table of its own, or choose with --model"
+            )
+    return chosen[0]
 
 
 def export_model(store: Store, model_id: int, form: str) -> bytes:

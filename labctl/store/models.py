@@ -14,15 +14,7 @@ from labctl.store.tables import model_points, models, now, runs
 
 _KINDS: dict[str, type[Model] | type[NetworkModel]] = {"sar": Model, "rcs": NetworkModel}
 _GOLDEN = 2654435769  # 2**32 over the golden ratio
-_rivals = models.alias()
-_DEFAULT = (  # of a kind: the active one that was chosen last, though a pinned one comes before any other
-    select(_rivals.c.id)
-    .where(_rivals.c.active, _rivals.c.kind == models.c.kind)
-    .order_by(_rivals.c.pinned.desc(), _rivals.c.chosen_at.desc())
-    .limit(1)
-    .scalar_subquery()
-)
-_USABLE = select(models, (models.c.id == _DEFAULT).label("default")).where(models.c.kind.in_(_KINDS))
+_USABLE = select(models).where(models.c.kind.in_(_KINDS))
 
 
 @dataclass(frozen=True)
@@ -90,7 +82,7 @@ class Models:
             _choose(connection, family, model_id)
             _set(connection, model_id, pinned=pinned, replaced=row.replaced if rolling_back or row.active else holder)
             log_event(connection, "model", model_id, "pinned" if pinned else "active", "")
-            return _model(_row(connection, model_id))
+            return _Standings(connection).model(_row(connection, model_id))
 
     def roll_back(self, model_id: int) -> AnyModel:
         if not (model := self.any(model_id)[0]).active:
@@ -107,22 +99,17 @@ class Models:
     def any(self, model_id: int) -> tuple[AnyModel, str]:
         """The model and its artefact."""
         with self._engine.connect() as connection:
-            return _model(row := _row(connection, model_id)), row.artefact
+            row = _row(connection, model_id)
+            return _Standings(connection).model(row), row.artefact
 
-    def get(self, model_id: int | None) -> tuple[Model, str]:
+    def get(self, model_id: int) -> tuple[Model, str]:
         return self._of_kind(model_id, Model)
 
-    def network(self, model_id: int | None) -> tuple[NetworkModel, str]:
+    def network(self, model_id: int) -> tuple[NetworkModel, str]:
         return self._of_kind(model_id, NetworkModel)
 
-    def _of_kind[Kind: (Model, NetworkModel)](self, model_id: int | None, kind: type[Kind]) -> tuple[Kind, str]:
-        """With no id, the default."""
+    def _of_kind[Kind: (Model, NetworkModel)](self, model_id: int, kind: type[Kind]) -> tuple[Kind, str]:
         name = kind.model_fields["kind"].default
-        wanted = select(models.c.id).where(models.c.id == _DEFAULT, models.c.kind == name)
-        with self._engine.connect() as connection:
-            model_id = model_id or connection.scalar(wanted)
-        if model_id is None:
-            raise NotFoundError("there is no model yet; run a campaign, or labctl train")
         model, artefact = self.any(model_id)
         if not isinstance(model, kind):
             raise ConflictError(
@@ -132,7 +119,20 @@ class Models:
 
     def all(self) -> list[AnyModel]:
         with self._engine.connect() as connection:
-            return [_model(row) for row in connection.execute(_USABLE.order_by(models.c.id))]
+            standings = _Standings(connection)
+            return [standings.model(row) for row in connection.execute(_USABLE.order_by(models.c.id))]
+
+    def leaders(self) -> list[Model]:
+        """One model of Qf for each radar: its default, or if it has none the one that has lost that place."""
+        with self._engine.connect() as connection:
+            standings = _Standings(connection)
+            found = [standings.model(_row(connection, model_id)) for model_id in sorted(standings.leaders)]
+        return [model for model in found if isinstance(model, Model)]
+
+    def answering(self, family: str) -> int | None:
+        """The active one, unless one of its runs has been excluded."""
+        model_id = self.active(family)
+        return model_id if model_id and not self.any(model_id)[0].excluded_runs else None
 
     def latest_of_run(self, run_id: int) -> int | None:
         wanted = select(models.c.id, models.c.card["runs"]).where(models.c.kind.in_(_KINDS))
@@ -170,6 +170,24 @@ def _row(connection: Connection, model_id: int) -> Row[Any]:
     return row
 
 
-def _model(row: Row[Any]) -> AnyModel:
-    standing = {name: getattr(row, name) for name in Standing.model_fields if name != "model"}
-    return _KINDS[row.kind](model=row.id, **standing, **row.card)
+class _Standings:
+    """Which model leads for each radar: of the active ones with no excluded run, a pinned one or else the last chosen.
+
+    A radar is known by its carrier and working band. Networks have neither, and so count as one radar's.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self._excluded = set(connection.scalars(select(runs.c.id).where(runs.c.excluded)))
+        card = models.c.card
+        wanted = select(models.c.id, card["runs"], card["carrier_hz"], card["working_band_hz"])
+        wanted = wanted.where(models.c.active, models.c.kind.in_(_KINDS))
+        active = connection.execute(wanted.order_by(models.c.pinned, models.c.chosen_at)).all()
+        weakest_first = sorted(active, key=lambda row: self._excluded.isdisjoint(row[1]))
+        by_radar = {(carrier_hz, *(band_hz or ())): model_id for model_id, _, carrier_hz, band_hz in weakest_first}
+        self.leaders: set[int] = set(by_radar.values())
+
+    def model(self, row: Row[Any]) -> AnyModel:
+        excluded_runs = sorted(self._excluded.intersection(row.card["runs"]))
+        default = row.id in self.leaders and not excluded_runs
+        stored = {name: value for name, value in row._asdict().items() if name in Standing.model_fields}
+        return _KINDS[row.kind](model=row.id, default=default, excluded_runs=excluded_runs, **stored, **row.card)

@@ -71,7 +71,7 @@ def _extrapolator(store: Store, run: RunDetail, request: ExtrapolationRequest) -
     """With the id of its network, if that is a registered one."""
     model, network = None, None
     if request.method == "scm-ann":
-        model = request.model or store.models.active(family_of([run]))
+        model = request.model or store.models.answering(family_of([run]))
         network = load_network(store, model) if model else _own_network(store, run.id, run.points_done)
     return model, Extrapolator(request.fraction, request.method, network)
 

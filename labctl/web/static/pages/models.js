@@ -5,6 +5,8 @@ import { axes, plotCanvas } from "../plot.js";
 
 const STEPS = 60;
 
+const radar = (model) => `${hertz(model.carrier_hz)} (${model.working_band_hz.map((edge) => hertz(edge)).join(" to ")})`;
+
 function curve() {
   let [line, chosen] = [[], null];
   const canvas = plotCanvas(".flat", "Predicted Qf against ISR", 14, (pen, box) => {
@@ -66,7 +68,9 @@ function whatIf(model) {
   frequency.onchange = bandwidth.onchange = period.onchange = isr.oninput = ask;
   signal.onchange();
   const fields = h("div.fields", field("Signal", signal), field("Frequency", frequency), field("Bandwidth", bandwidth), field("Period", period));
-  return card(heading([h("h2", `What if, by model ${model.model}`), model.origins.map(badge)]), h("div.halves", h("div.stack", fields, field("ISR", isr), answer),
+  return card(heading([h("h2", `What if, by model ${model.model}`), model.origins.map(badge)], h("span.soft", `Radar at ${radar(model)}`)),
+    model.excluded_runs.length > 0 && h("p.notice", `This model was trained on run ${model.excluded_runs.join(", ")}, which has been excluded.`),
+    h("div.halves", h("div.stack", fields, field("ISR", isr), answer),
     h("figure", plot, h("figcaption", "The band is the 90% interval. It is wider for a signal that was not swept."))));
 }
 
@@ -74,7 +78,8 @@ export async function modelsPage() {
   const [trial, list, networks, status] = [h("div"), h("section.card"), h("div"), h("span.soft")];
   let chosen = null;
   const change = (label, route, body) => may("operator") && button(label, () => post(route, body).then(() => load()), ".small");
-  const state = (m) => h("span", { title: m.decision }, m.active ? h("span.badge.pass", m.pinned ? "pinned" : m.default ? "default" : "active") : "–");
+  const state = (m) => h("span", { title: m.decision }, m.active ? h("span.badge.pass", m.pinned ? "pinned" : m.default ? "default" : "active") : "–",
+    m.excluded_runs.length > 0 && h("span.soft", ` run ${m.excluded_runs.join(", ")} excluded`));
   const actions = (m) => [
     m.active ? change(m.pinned ? "Unpin" : "Pin", `/models/${m.model}/use`, { pinned: !m.pinned }) : change("Use", `/models/${m.model}/use`),
     m.active && m.replaced && change("Roll back", `/models/${m.model}/rollback`),
@@ -87,11 +92,11 @@ export async function modelsPage() {
     if (model && model.model !== chosen) fill(trial, whatIf(model));
     [chosen, trial.hidden] = [model?.model, !model];
     const rows = models.map((m) => [
-      m.model, state(m), m.origins.map(badge), m.runs.join(", "), m.training_points, m.rmse.toFixed(4), m.r2?.toFixed(4) ?? "–",
+      m.model, state(m), radar(m), m.origins.map(badge), m.runs.join(", "), m.training_points, m.rmse.toFixed(4), m.r2?.toFixed(4) ?? "–",
       m.unseen_frequencies?.rmse.toFixed(4) ?? "–", when(m.created_at),
       h("div.row", button(m === model ? "Shown" : "Try it", () => load(m.model), m === model ? ".small.chosen" : ".small"), actions(m)),
     ]);
-    const header = ["Model", "State", "Origin", "Runs", "Points", "Test RMSE", "Test R²", "Unseen RMSE", "Trained", ""];
+    const header = ["Model", "State", "Radar", "Origin", "Runs", "Points", "Test RMSE", "Test R²", "Unseen RMSE", "Trained", ""];
     fill(list, table(header, rows, "There is no model of Qf yet. One is trained when a run finishes."));
     const others = all.filter((m) => m.kind === "rcs").map((m) => [
       m.model, state(m), m.origins.map(badge), m.runs.join(", "), m.sweeps, `${m.test_error_db.toFixed(2)} dB`,
