@@ -19,7 +19,11 @@ from labctl.domain.quantities import (
 )
 
 DEFAULT_RANGE_M = 10e3
-DEFAULT_WORKING_BANDWIDTH_HZ = 1e9
+_PAPER_WORKING_BANDWIDTH_HZ, _PAPER_CHIRP_HZ = 1e9, 300e6
+_WIDEST_HALF_BAND = 0.9  # as a share of the carrier, so that a very wide chirp's band stays above 0 Hz
+# A stored profile spells out all of these, null or not. A file cannot: TOML has no null, and the last two exclude
+# each other.
+_SPELT_OUT_WHEN_STORED = {"stated_working_band_hz", "antenna_length_m", "range_m", "first_sample_delay_s"}
 
 
 class Receiver(Document):
@@ -66,6 +70,21 @@ class RadarProfile(Document):
             raise ValueError("working_band: give [low, high], with the carrier between them")
         return self
 
+    @model_validator(mode="after")
+    def _scale_working_band(self) -> Self:
+        """With none stated, the band is to the chirp as the paper's is to its own.
+
+        It is then stored as if stated, unless it is the paper's 1 GHz. That is what null means in a stored profile,
+        whatever the chirp, so every stored run keeps its band and the paper's radar goes on pooling with its runs.
+        """
+        if self.stated_working_band_hz or self.model_fields_set >= _SPELT_OUT_WHEN_STORED:
+            return self
+        scaled_hz = self.bandwidth_hz * _PAPER_WORKING_BANDWIDTH_HZ / _PAPER_CHIRP_HZ
+        half_hz = round(min(scaled_hz / 2, _WIDEST_HALF_BAND * self.carrier_hz))
+        if (band_hz := (self.carrier_hz - half_hz, self.carrier_hz + half_hz)) != self.working_band_hz:
+            object.__setattr__(self, "stated_working_band_hz", band_hz)  # it is frozen, but still being built
+        return self
+
     @property
     def wavelength_m(self) -> float:
         return LIGHT_M_S / self.carrier_hz
@@ -92,7 +111,7 @@ class RadarProfile(Document):
     @property
     def working_band_hz(self) -> tuple[float, float]:
         """The band that the receiver lets in, which is wider than the chirp."""
-        half_hz = max(DEFAULT_WORKING_BANDWIDTH_HZ, self.bandwidth_hz) / 2
+        half_hz = max(_PAPER_WORKING_BANDWIDTH_HZ, self.bandwidth_hz) / 2
         return self.stated_working_band_hz or (self.carrier_hz - half_hz, self.carrier_hz + half_hz)
 
     @property
