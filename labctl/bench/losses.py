@@ -1,34 +1,35 @@
 """The losses in force on a bench: its calibration, and behind that what its file states."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 
 from labctl.bench.bench_file import BenchFile
 from labctl.domain.errors import BenchError, InputError
-from labctl.domain.losses import PATHS, LossTable
+from labctl.domain.losses import PATHS, LossTable, describe_expired
 from labctl.domain.quantities import format_hz
 
 STATED = "bench file"
 _BAND_SLICES = 64
 _SLICE_CENTRES = (np.arange(_BAND_SLICES) + 0.5) / _BAND_SLICES
 _SECTION_TOLERANCE_DB, _SECTION_TOLERANCE = 0.7, 0.06
+_NOTICE = timedelta(days=14)
 
 
 class Losses:
-    def __init__(self, bench: BenchFile, calibrated: Iterable[LossTable] = ()) -> None:
+    def __init__(
+        self, bench: BenchFile, calibrated: Iterable[LossTable] = (), first_uses: Mapping[str, datetime] | None = None
+    ) -> None:
+        """`first_uses` says, by name, when undated tables were first used."""
         stated_at = bench.losses.date and datetime.combine(bench.losses.date, time(), UTC)
         tables = {
             name: LossTable(name=name, rows=rows, method=STATED, measured_at=stated_at)
             for name, rows in bench.losses.tables.items()
         } | {table.name: table for table in calibrated}
-        oldest = datetime.now(UTC) - timedelta(days=bench.limits.calibration_days)
-        self.tables = {
-            name: table.model_copy(update={"expired": bool(table.measured_at and table.measured_at < oldest)})
-            for name, table in tables.items()
-        }
+        life = timedelta(days=bench.limits.calibration_days)
+        self.tables = {name: _aged(table, (first_uses or {}).get(name), life) for name, table in tables.items()}
         self._columns = {name: np.array(table.rows).T.copy() for name, table in tables.items()}
         self._sections_db, self._days = bench.sections_db, bench.limits.calibration_days
 
@@ -41,13 +42,24 @@ class Losses:
 
     def expiry(self) -> str | None:
         """What has expired, if anything."""
-        if not (expired := [table for table in self.tables.values() if table.expired]):
-            return None
-        oldest = min(table.measured_at for table in expired if table.measured_at)
-        return (
-            f"the calibration of {', '.join(table.name for table in expired)} dates from {oldest:%Y-%m-%d}, "
-            f"past the bench's limits.calibration_days of {self._days:g}"
-        )
+        expired = [table for table in self.tables.values() if table.expired]
+        return describe_expired(expired, self._days) if expired else None
+
+    @property
+    def undated(self) -> list[LossTable]:
+        return [table for table in self.tables.values() if not table.measured_at]
+
+    def warning(self) -> str | None:
+        """What has expired, or else what will soon, or will although the bench file shows no date."""
+        if expiry := self.expiry():
+            return expiry
+        soon = datetime.now(UTC) + _NOTICE
+        due = {
+            name: table.expires_at
+            for name, table in self.tables.items()
+            if table.expires_at and (table.expires_at < soon or not table.measured_at)
+        }
+        return f"the calibration of {', '.join(due)} expires on {min(due.values()):%F}" if due else None
 
     def check_instruments(self, serials: dict[str, str]) -> None:
         for table in self.tables.values():
@@ -80,6 +92,13 @@ class Losses:
         if len(total_db) == 1:
             return float(total_db[0]), float(total_db[0])
         return -10 * math.log10(np.mean(10 ** (-total_db / 10))), float(total_db.min())
+
+
+def _aged(table: LossTable, first_used_at: datetime | None, life: timedelta) -> LossTable:
+    if not (since := table.measured_at or first_used_at):
+        return table
+    dates = {"first_used_at": None if table.measured_at else first_used_at, "expires_at": since + life}
+    return table.model_copy(update=dates | {"expired": since + life < datetime.now(UTC)})
 
 
 def check_section(name: str, nominal_db: float, rows: Iterable[tuple[float, float]]) -> None:

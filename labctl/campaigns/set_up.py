@@ -13,6 +13,7 @@ from labctl.domain.records import RunDetail
 from labctl.domain.states import Origin
 from labctl.sar.geometry import Capture
 from labctl.store.store import Store
+from labctl.store.tables import now
 
 _PLANNING_S = 1800  # to synthesise the largest echo and check the largest campaign
 # Runs are pooled for training only if they agree in these, and in their scene, origin and radar.
@@ -25,7 +26,9 @@ def calibration_key(bench: BenchFile, address: str) -> str:
 
 
 def losses_of(store: Store, bench: BenchFile, address: str) -> Losses:
-    return Losses(bench, store.calibrations.current(calibration_key(bench, address), bench.losses.tables))
+    key = calibration_key(bench, address)
+    calibrated = store.calibrations.current(key, bench.losses.tables)
+    return Losses(bench, calibrated, store.calibrations.first_uses(key, address, Losses(bench, calibrated).undated))
 
 
 def check_current(losses: Losses) -> None:
@@ -54,6 +57,9 @@ def set_up(store: Store, bench: Bench, run: RunDetail, address: str) -> Plan:
         check_current(losses)
     provenance = Provenance(store, bench.rig, run)
     origin, instruments = provenance.origin, provenance.instruments
+    if origin == Origin.MEASURED and losses.undated:  # a simulator's cables do not age
+        store.calibrations.note_use(calibration_key(bench.rig.file, address), losses.undated, now())
+        losses = losses_of(store, bench.rig.file, address)
     plan = ready_bench(store, bench, Campaign.model_validate(run.campaign), run.inputs["scene"], losses)
     instruments["radar"]["gain_mode"] = gain_mode = bench.gain_mode()
     radar = instruments["radar"]["serial"], instruments["radar"]["firmware"], gain_mode

@@ -1,7 +1,8 @@
 """Loss against frequency, of a path or of one attenuator section."""
 
 import itertools
-from datetime import UTC, date, datetime
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
 
 from labctl.domain.quantities import format_hz
 from labctl.domain.records import Record
@@ -35,4 +36,21 @@ class LossTable(Record):
     method: str
     measured_at: datetime | None
     serials: dict[str, str] = {}  # noqa: RUF012  # by role, of the instruments whose errors it includes
+    first_used_at: datetime | None = None  # an undated table ages from its first run on real instruments
+    expires_at: datetime | None = None  # None until it has begun to age
     expired: bool = False
+
+    @property
+    def ages_from(self) -> datetime | None:
+        return self.measured_at or self.first_used_at
+
+
+def describe_expired(tables: Sequence[LossTable], calibration_days: float) -> str:
+    """Of tables that have all expired, by the dates of the oldest."""
+    since, is_dated = min((table.ages_from, bool(table.measured_at)) for table in tables if table.ages_from)
+    age = "dates from" if is_dated else "has no date, was first used on"
+    return (
+        f"the calibration of {', '.join(table.name for table in tables)} {age} {since:%F}, "
+        f"and expired on {since + timedelta(days=calibration_days):%F} "
+        f"by the bench's limits.calibration_days of {calibration_days:g}"
+    )
