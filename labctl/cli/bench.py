@@ -230,9 +230,10 @@ def _describe(tables: Sequence[LossTable]) -> str:
             table.name,
             f"{min(db for _, db in table.rows):.2f} to {max(db for _, db in table.rows):.2f} dB",
             f"{format_hz(table.rows[0][0])} to {format_hz(table.rows[-1][0])}",
-            f"{table.measured_at:%F}{' (expired)' * table.expired}" if table.measured_at else "undated",
+            f"{table.measured_at:%F}" if table.measured_at else "undated",
+            f"{table.expires_at:%F}{' (expired)' * table.expired}" if table.expires_at else "not yet ageing",
             table.method,
         )
         for table in tables
     ]
-    return out.columns(("TABLE", "LOSS", "COVERS", "DATE", "FROM"), rows)
+    return out.columns(("TABLE", "LOSS", "COVERS", "DATE", "EXPIRES", "FROM"), rows)

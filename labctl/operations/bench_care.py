@@ -43,7 +43,8 @@ def calibrate(store: Store, host: BenchHost, request: CalibrationRequest) -> lis
     task = {"do": "calibrate", "frequencies_hz": calibration_frequencies(host.file, request)}
     tables = [LossTable(**fields) for fields in host.perform("a calibration", task)]
     store.calibrations.add(calibration_key(host.file, host.address), tables, host.file.losses.tables)
-    return tables
+    in_force = losses_of(store, host.file, host.address).tables  # which have their dates of expiry
+    return [in_force[table.name] for table in tables]
 
 
 def import_losses(store: Store, bench: BenchFile, address: str, request: LossImport) -> LossTable:
@@ -63,7 +64,7 @@ def import_losses(store: Store, bench: BenchFile, address: str, request: LossImp
         )
     table = LossTable(name=name, rows=rows, method=request.source, measured_at=measured_at)
     store.calibrations.add(calibration_key(bench, address), [table], bench.losses.tables)
-    return table
+    return losses_of(store, bench, address).tables[name]
 
 
 def _surprise(rows: list[tuple[float, float]], in_force: LossTable | None) -> str | None:

@@ -61,7 +61,7 @@ def estimate(store: Store, bench: BenchFile, address: str, request: RunRequest) 
         capture.shape[0] / radar.prf_hz + 2 * bench.settling_s,
         "the radar's aperture and the bench's settling, since this radar has no earlier run here",
     )
-    warnings = [losses.expiry(), _NO_ROOM if disk_bytes > free_bytes else None, None if control else NOT_ALLOWED]
+    warnings = [losses.warning(), _NO_ROOM if disk_bytes > free_bytes else None, None if control else NOT_ALLOWED]
     if campaign.planner != "grid":
         moves = (points - 1) * len(switched)  # the order is not known, so each that moves at all may move each time
         warnings.append(_CAVEATS[campaign.planner].format(campaign.most_points))

@@ -6,14 +6,19 @@ import pytest
 from labctl.bench import calibration
 from labctl.bench.calibration import Calibration, calibration_frequencies
 from labctl.bench.rig import Rig
+from labctl.campaigns.calibration_expiry import expired_calibration
 from labctl.campaigns.set_up import losses_of
+from labctl.cli.bench import _describe
 from labctl.domain.errors import BenchError, ConflictError, InputError
 from labctl.domain.losses import LossTable
-from labctl.domain.requests import CalibrationRequest
+from labctl.domain.requests import CalibrationRequest, RunRequest
 from labctl.domain.simulation import Simulation
+from labctl.domain.states import Origin
+from labctl.operations.dry_run import estimate
+from labctl.operations.report.page import render_report
 from sim_instruments.bench import SimulatedBench
 from sim_instruments.rf import world
-from tests.rig import CW, file_of, rf_off, run_here
+from tests.rig import CW, carry_out, fields, file_of, queue_run, rf_off, run_here
 
 FREQUENCIES_HZ = [8.9e9, 9e9, 9.1e9]
 
@@ -92,6 +97,52 @@ def test_an_expired_calibration_blocks_a_scheduled_run_and_marks_any_other(sim, 
     assert sim.faults.captures == 0
     run_here(store, bench)
     assert "2020-01-05" in store.runs.get(2).warnings[0]
+
+
+def test_a_run_is_judged_by_the_calibration_that_it_began_or_was_resumed_on(sim, store):
+    today = datetime.datetime.now(datetime.UTC).date()
+    run_here(store, file_of(sim, losses={"date": today}))
+    assert expired_calibration(store.runs.detail(1)) is None
+    carry_out(store, stale := file_of(sim, losses={"date": datetime.date(2020, 1, 5)}), 1)
+    run_here(store, stale)
+    resumed, began = (expired_calibration(store.runs.detail(run_id)) for run_id in (1, 2))
+    assert resumed.startswith("when the run was resumed") and began.startswith("when the run began")
+    assert "dates from 2020-01-05, and expired on 2020-07-03" in began
+    assert "2020-07-03 (expired)" in render_report(store, 2)
+    assert "2020-07-03 (expired)" in _describe(list(losses_of(store, stale, "here").tables.values()))
+
+
+@pytest.mark.parametrize(("age_days", "words"), [(100, None), (170, "expires on"), (190, "expired on")])
+def test_a_dry_run_gives_the_date_of_an_expiry_that_is_near_or_past(sim, store, age_days, words):
+    day = datetime.datetime.now(datetime.UTC).date() - datetime.timedelta(age_days)
+    found = estimate(store, file_of(sim, losses={"date": day}), "here", RunRequest(campaign=fields()))
+    expected = f"{words} {day + datetime.timedelta(180)}"
+    assert [expected in warning for warning in found.warnings] == ([True] if words else [])
+
+
+def test_undated_losses_age_from_their_first_run_on_real_instruments(sim, store, monkeypatch):
+    bench, brief = file_of(sim), file_of(sim, limits={"calibration_days": 1e-9})
+    run_here(store, brief)
+    assert losses_of(store, brief, "here").warning() is None
+    identify = Rig.identify
+    monkeypatch.setattr(Rig, "identify", lambda rig: identify(rig) and Origin.MEASURED)
+    run_here(store, bench)
+    echo = losses_of(store, bench, "here").tables["echo"]
+    assert echo.expires_at - echo.first_used_at == datetime.timedelta(180)
+    assert f"expires on {echo.expires_at:%F}" in losses_of(store, bench, "here").warning()
+    run_here(store, brief)
+    assert expired_calibration(store.runs.detail(2)) is None
+    assert "has no date, was first used on" in expired_calibration(store.runs.detail(3))
+    assert losses_of(store, bench, "here").tables["echo"] == echo
+    assert losses_of(store, file_of(sim, losses={"echo": "7 dB"}), "here").tables["echo"].expires_at is None
+
+
+def test_undated_losses_are_as_old_as_the_first_stored_run_that_used_them(bench_file, store):
+    used = [table.model_dump(mode="json") for table in losses_of(store, bench_file, "here").tables.values()]
+    for day in ("2020-01-05", "2021-01-05"):
+        provenance = {"at": f"{day}T12:00:00+00:00", "losses": used}
+        store.runs.describe(queue_run(store, bench_file), Origin.MEASURED, "context", provenance)
+    assert "first used on 2020-01-05, and expired on 2020-07-03" in losses_of(store, bench_file, "here").expiry()
 
 
 def test_a_calibration_gives_way_when_the_bench_file_states_a_new_loss(sim, store):
