@@ -67,7 +67,7 @@ class Http:
             return json.loads(response.read())
 
     def download(
-        self, route: str, output: Path | str, timeout: httpx.Timeout = _TIMEOUT, **parameters: Any
+        self, route: str, output: Path | str, timeout: httpx.Timeout = _TIMEOUT, /, **parameters: Any
     ) -> httpx.Headers:
         """One that breaks off leaves an earlier file of that name as it was."""
         request = self._request("GET", route, params=parameters, timeout=timeout)

@@ -21,7 +21,7 @@ from labctl.domain.damage import DamagedFile
 from labctl.domain.errors import ConflictError, InputError
 from labctl.home import Home, file_lock
 from labctl.store.checking import check_files
-from labctl.store.copying import check_empty, copy_database, snapshot
+from labctl.store.copying import check_empty, check_room, copy_database, snapshot
 from labctl.store.database import is_sound, open_database
 from labctl.store.files import publish, scratch_file
 from labctl.store.store import Store
@@ -32,11 +32,13 @@ _CHUNK_BYTES = 2**20
 
 
 def backup(store: Store) -> tuple[list[DamagedFile], Generator[bytes]]:
-    """The files that are not whole, and the archive. Whatever could refuse a backup does so before this returns."""
+    """The files that are not whole, and the archive. What can be foreseen to refuse a backup does so at once."""
     damaged = check_files(store).damaged
-    chunks = _archive(store, damaged)
-    next(chunks)
-    return damaged, chunks
+    check_room(store.engine, store.home.path)
+    if any(file.file == _DATABASE for file in damaged):
+        with snapshot(store.engine, store.home.path):
+            pass  # a trial, since it may be too damaged to copy, and a reply that has begun can only break off
+    return damaged, _archive(store, damaged)
 
 
 def backup_from_full_disk(home: Home, output: Path) -> list[DamagedFile]:
@@ -57,13 +59,9 @@ def backup_from_full_disk(home: Home, output: Path) -> list[DamagedFile]:
 
 
 def _archive(store: Store, damaged: Sequence[DamagedFile]) -> Generator[bytes]:
-    """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names.
-
-    The first chunk is empty, and comes once the database has been copied.
-    """
+    """Artefacts are on disk before their rows and never change, so those listed after the copy include all it names."""
     with snapshot(store.engine, store.home.path) as database:
         digest = _digest(database)
-        yield b""
         yield from _member(_DATABASE, database, time.time(), digest)
     # What is left of a damaged log can still be read, so only artefacts are left out.
     left_out = {file.file for file in damaged if file.file.startswith("artefacts/")}

@@ -19,6 +19,7 @@ from labctl.store.tables import audit, metadata
 _ROWS_AT_ONCE = 5000
 _LEFT_OUT = ("sessions", "lab")
 _SPARE_BYTES = 2**26  # left free, so that a copy does not fill the disk under a run
+_NO_ROOM = "neither {} nor the temporary folder (TMPDIR) has room to copy the database"
 
 
 def check_empty(engine: Engine) -> None:
@@ -26,6 +27,14 @@ def check_empty(engine: Engine) -> None:
         for table in metadata.sorted_tables:
             if table.name not in (*_LEFT_OUT, audit.name) and connection.execute(select(table).limit(1)).first():
                 raise ConflictError(f"the database already holds {table.name}; restore into an empty one")
+
+
+def check_room(source: Engine, preferred: Path) -> None:
+    """For a snapshot. SQLite's always has room, in memory."""
+    if source.dialect.name != "sqlite" and not (
+        _has_room(source, preferred) or _has_room(source, tempfile.gettempdir())
+    ):
+        raise LabctlError(_NO_ROOM.format(preferred))
 
 
 @contextlib.contextmanager
@@ -37,14 +46,14 @@ def snapshot(source: Engine, preferred: Path) -> Iterator[IO[bytes]]:
         elif source.dialect.name == "sqlite":
             yield io.BytesIO(_snapshot_in_memory(source))
         else:
-            raise LabctlError(f"neither {preferred} nor the temporary folder (TMPDIR) has room to copy the database")
+            raise LabctlError(_NO_ROOM.format(preferred))
 
 
 def _snapshot_on_disk(source: Engine, parent: Path | None, kept: contextlib.ExitStack) -> Path | None:
     """None if there is no room. Otherwise the file lasts until `kept` is closed."""
     with contextlib.suppress(OSError), contextlib.ExitStack() as made:
         folder = made.enter_context(tempfile.TemporaryDirectory(dir=parent, suffix=".partial"))
-        if shutil.disk_usage(folder).free < _size_bytes(source) + _SPARE_BYTES:
+        if not _has_room(source, folder):
             return None
         try:
             _write_snapshot(source, path := Path(folder) / "labctl.db")
@@ -57,11 +66,12 @@ def _snapshot_on_disk(source: Engine, parent: Path | None, kept: contextlib.Exit
     return None
 
 
-def _size_bytes(engine: Engine) -> int:
+def _has_room(engine: Engine, folder: Path | str) -> bool:
     in_sqlite = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
     query = in_sqlite if engine.dialect.name == "sqlite" else "SELECT pg_database_size(current_database())"
     with engine.connect() as connection:
-        return int(connection.exec_driver_sql(query).scalar_one())
+        size_bytes = int(connection.exec_driver_sql(query).scalar_one())
+    return shutil.disk_usage(folder).free >= size_bytes + _SPARE_BYTES
 
 
 def _snapshot_in_memory(source: Engine) -> bytes:

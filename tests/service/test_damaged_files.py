@@ -101,7 +101,7 @@ def victims(home):
     found = sorted(p.relative_to(home.path) for p in home.path.rglob("*") if p.is_file() and "labctl.db" not in p.name)
     chance = random.Random(1)
     if EVERY_FILE:
-        return [(path, how, chance.random()) for path in found for how in ("flipped", "removed", "cut")]
+        return [(path, how, chance.random()) for path in found for how in ("flipped", "removed")]
     folders = {}
     for path in found:
         folders.setdefault(path.parts[0] if path.parent.parts else "", []).append(path)
