@@ -67,6 +67,7 @@ BENCHMARKS = {
     "faults": faults.measure,
     "verdicts": evidence.measure_verdicts,
     "timing": evidence.measure_timing,
+    "overhead": evidence.measure_overhead,
     "load": load.measure,
     "safety": lambda folder: rf_safety.measure(folder, options.postgresql),
     "kills": kills.measure,

@@ -1,4 +1,4 @@
-"""Verdicts on faulty benches against those on a sound one, and the searched LFM timing against free-running captures."""
+"""Verdicts on faulty benches against a sound one's, and the LFM's searched timing against free-running captures."""
 
 import contextlib
 import random
@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.harness import EXAMPLES
 from labctl.bench.bench import Bench
 from labctl.bench.bench_file import BenchFile
 from labctl.bench.rig import Rig
 from labctl.campaigns.runner import sweep
 from labctl.campaigns.set_up import set_up
 from labctl.campaigns.verdict import judge
+from labctl.domain.documents import read_toml
 from labctl.domain.errors import LabctlError
 from labctl.domain.requests import RunRequest
 from labctl.domain.simulation import Simulation
-from labctl.domain.states import Status, Verdict
+from labctl.domain.states import Stage, Status, Verdict
 from labctl.home import Home
 from labctl.operations.submission import prepare
 from labctl.store.runs import NewRun
@@ -125,4 +127,18 @@ def measure_timing(folder: Path, seeds: range = range(1000, 1050)) -> dict[str, 
         "timing_lfms": len(excess),
         "timing_worst_excess_qf": max(excess),
         "timing_misses": sum(e > 0.03 for e in excess),
+    }
+
+
+def measure_overhead(folder: Path) -> dict[str, float]:
+    """What controls and the timing search add to the survey's captures."""
+    store, fields = Store(Home.at(folder)), read_toml(EXAMPLES / "survey.toml")
+    with SimulatedBench() as sim:
+        run_id, _ = _run(store, BenchFile.model_validate(tomllib.loads(sim.bench_file())), fields)
+    references = [reference for reference in store.references.of_run(run_id) if reference.stage != Stage.RECOVERY]
+    plain = store.runs.get(run_id).points_done + len(references)
+    return {
+        "survey_points_and_references": plain,
+        "survey_controls": len(store.references.controls(run_id)),
+        "survey_added_share": sim.faults.captures / plain - 1,
     }

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labctl.campaigns.allowances import excesses
+from labctl.campaigns.calibration_expiry import expired_calibration
 from labctl.campaigns.limits import Limit
 from labctl.campaigns.planners.options import ThresholdOptions
 from labctl.campaigns.thresholds import GUARD_SPREADS, thresholds_of
@@ -146,6 +147,8 @@ def _doubts_of_run(run: RunDetail, columns: Columns, unconfirmed: int) -> list[s
     doubts = []
     if unconfirmed:
         doubts.append(f"{unconfirmed} of its points are unconfirmed: nothing shows that the interference arrived")
+    if expired := expired_calibration(run):
+        doubts.append(expired)
     # A radar that rescales one image rescales all, whether or not that shows in each.
     if autoscaled := np.count_nonzero(columns["autoscaled"]):
         doubts.append(f"{autoscaled} of the run's images look autoscaled")

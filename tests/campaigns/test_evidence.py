@@ -167,3 +167,9 @@ def test_no_random_fault_turns_a_failure_into_a_pass(tmp_path):
     figures = evidence.measure_verdicts(tmp_path, range(1, 9))
     assert figures["verdict_runs_failing_when_sound"] and not figures["verdict_false_passes"]
     assert figures["verdict_runs_passed"] == figures["verdict_runs_due_to_pass"] > 0
+
+
+def test_a_run_on_an_expired_calibration_does_not_pass(sim, store):
+    run_here(store, file_of(sim, losses={"date": "2020-01-05"}), IMMUNE, **LIMIT)
+    [result] = judged(store).limits
+    assert result.verdict == "inconclusive" and "expired on 2020-07-03" in result.detail

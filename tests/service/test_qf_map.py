@@ -82,3 +82,11 @@ def test_a_run_with_no_point_yet_shows_its_planned_grid(store, bench_file):
         assert qf_map(store, ids[0], MapRequest(against=ids[1])).waveforms == []
     with pytest.raises(NotFoundError, match="has no 'Noise'"):
         qf_map(store, run_id, MapRequest(waveform="Noise"))
+
+
+def test_a_gain_does_not_hide_a_loss_in_the_same_cell(store):
+    places = [("cw", 8e9 + 1e5 * k, 0) for k in range(7000)]
+    before = stored(store, [(*place, 0.45) for place in places])
+    after = stored(store, [(*place, {0: 0.95, 1: 0.05}.get(k, 0.45)) for k, place in enumerate(places)])
+    found = qf_map(store, after, MapRequest(against=before))
+    assert found.merged and (found.worst, found.cells.value[found.opening]) == pytest.approx((-0.4, -0.4))

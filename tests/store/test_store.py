@@ -2,6 +2,7 @@ import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import create_engine
+from sqlalchemy import MetaData, create_engine
 from sqlalchemy.exc import IntegrityError
 
 from labctl.campaigns import echoes
@@ -214,3 +215,30 @@ def test_only_old_half_written_files_are_cleared_away(store):
         os.utime(path, (0, 0))
     store.clear_leftovers()
     assert [path.exists() for path in (old, fresh, kept)] == [False, True, True]
+
+
+def test_an_upgrade_leaves_unconfirmed_only_the_points_after_a_runs_last_good_reference(tmp_path):
+    config = Config()
+    config.set_main_option("script_location", str(database.migrations_folder()))
+    with create_engine(f"sqlite:///{tmp_path}/labctl.db").begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0006")
+        old = MetaData()
+        old.reflect(connection)
+
+        def add(table, **values):
+            blanks = {"TEXT": "", "JSON": {}, "DATETIME": datetime.now(UTC)}
+            needed = [c for c in old.tables[table].c if not (c.nullable or c.primary_key or c.server_default)]
+            connection.execute(
+                old.tables[table].insert(), {c.name: blanks.get(str(c.type), 0) for c in needed} | values
+            )
+
+        add("runs", id=1, status="cancelled")
+        for stage, passed in (("before", True), ("during", True), ("during", False), ("resume", True)):
+            add("reference_captures", run_id=1, stage=stage, passed=passed)
+        for index, (reference_id, outcome) in enumerate(
+            [(1, "scored"), (2, "scored"), (2, "bench_fault"), (4, "no_image")]
+        ):
+            add("points", run_id=1, index=index, reference_id=reference_id, outcome=outcome)
+    store = Store(Home(tmp_path))
+    assert (sorted(store.points.unconfirmed(1)), store.runs.get(1).points_unconfirmed) == ([1, 3], 2)

@@ -27,6 +27,7 @@ _FIELDS: Fields = {
     "ssimglobal": ("ssim_global", SHARE),
     "psnr": ("psnr_db", RATIO),
     "outcome": ("outcome", None),
+    "confirmed": ("confirmed", None),
     "origin": ("origin", None),
     "autoscaled": ("autoscaled", None),
     "scoringprofile": ("profile", None),
@@ -85,6 +86,8 @@ def commit(store: Store, run: RunDetail) -> None:
 def _result(table: SignalTable, row: int) -> tuple[Outcome, dict[str, float], float | None]:
     line, cells = table.line_names[row], {name: column[row] for name, column in table.further.items()}
     stated = (cells.get("outcome") or "").lower().replace(" ", "_")
+    if (cells.get("confirmed") or "").lower() in ("false", "0"):  # an export must not be a way to make it count
+        stated = Outcome.NOT_TESTED
     # A lab's own column of that name may say anything, such as "pass".
     if stated in (Outcome.NO_IMAGE, Outcome.BENCH_FAULT, Outcome.NOT_TESTED):
         return Outcome(stated), {}, 0.0 if stated == Outcome.NO_IMAGE else None
