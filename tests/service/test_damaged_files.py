@@ -15,23 +15,26 @@ import pytest
 
 from labctl.domain.damage import IncompleteBackupError
 from labctl.domain.errors import InputError, LabctlError, NotFoundError, StoredFileError
-from labctl.domain.requests import TrainingRequest
+from labctl.domain.rcs_requests import RcsImport
+from labctl.domain.requests import Query, TableImport, TrainingRequest
 from labctl.home import Home
 from labctl.operations import trainer
 from labctl.operations.backup import backup, restore
+from labctl.operations.imports import results, sweeps
 from labctl.operations.prediction import predict
 from labctl.operations.report.page import render_report
 from labctl.store import columns
 from labctl.store.checking import check_files
 from labctl.store.log_seals import log_problem, seal_log
 from labctl.store.store import Store
+from sim_instruments.bench import SimulatedBench
 from tests.damage import HARMS, command, harm, served
 from tests.rig import CW, carry_out, fields, queue_run, run_here
 from tests.service.result_tables import rows, table
 
 SWEEP = CW | {"isr_db": [0, 10]}
 SWEPT, OTHER_SCENE, TABLE, RCS = 1, 2, 3, 4
-QUICK = TrainingRequest(runs=[TABLE], population=3, iterations=1)
+QUICK = TrainingRequest(runs=[TABLE], population=3, iterations=1, paper=True)
 EVERY_FILE = bool(os.environ.get("LABCTL_TEST_EVERY_FILE"))
 
 
@@ -67,12 +70,24 @@ def sound(tmp_path_factory):
     hz = np.linspace(8e9, 10e9, 41)
     sweep = np.c_[hz, np.cos(hz * 4e-8), np.sin(hz * 4e-8)]
     np.savetxt(folder / "sweep.csv", sweep, delimiter=",", header="frequency_hz,real,imag", comments="")
-    with served(home, "sim") as client:
-        runs = [client.wait(client.submit(fields(SWEEP, **scene))) for scene in ({}, {"scene": "reflectors"})]
-        runs.append(client.wait(client.import_results(table(folder, rows([0, 20])), retrain=False)))
-        runs.append(client.wait(client.rcs.import_sweeps(folder / "sweep.csv", retrain=False)))
-        assert [run.status for run in runs] == ["finished"] * 4
-        trainer.train(store := Store(home), [store.runs.detail(TABLE)], QUICK, lambda done: None)
+    store = Store(home)
+    results_table, sweep_file = (
+        store.artefacts.put([path.read_bytes()]) for path in (table(folder, rows([0, 20])), folder / "sweep.csv")
+    )
+    imports = {
+        results: TableImport(table=results_table),
+        sweeps: RcsImport(file="sweep.csv", files={"sweep.csv": sweep_file}),
+    }
+    with SimulatedBench() as sim, contextlib.ExitStack() as service:
+        (folder / "bench.toml").write_text(sim.bench_file())
+        client = service.enter_context(served(home, folder / "bench.toml"))
+        for scene in ({}, {"scene": "reflectors"}):
+            assert client.wait(client.submit(fields(SWEEP, **scene))).status == "finished"
+        for importer, request in imports.items():
+            importer.commit(store, store.runs.detail(store.runs.add(importer.plan(store, request))))
+        runs = client.runs()
+        assert sorted(run.points_done for run in runs) == [1, 2, 2, 36]
+        trainer.train(store, [store.runs.detail(TABLE)], QUICK, lambda done: None)
         client.bench.hold("recabling")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(columns, "_WORTH_CACHING", 0)
@@ -221,9 +236,9 @@ def test_a_run_finishes_though_the_last_one_like_it_has_lost_its_reference(store
 def test_a_damaged_model_does_not_answer_and_the_next_one_replaces_it(copy):
     harm(copy.artefacts.path(copy.models.get(1)[1]), "flipped")
     with pytest.raises(StoredFileError, match=r"\.ubj is damaged"):
-        predict(copy, 1, [], [])
+        predict(copy, None, [Query(signal="cw", frequency_hz=9e9, isr_db=0)], ["query"])
     assert "stored file is damaged" in render_report(copy, TABLE)
-    request = QUICK.model_copy(update={"seed": 5, "paper": True})
+    request = QUICK.model_copy(update={"seed": 5})
     model, _ = copy.models.get(trainer.train(copy, [copy.runs.detail(TABLE)], request, lambda done: None))
     assert model.active and "model 1's file is damaged" in model.decision
 
