@@ -17,7 +17,7 @@ UNDECODED = "\N{REPLACEMENT CHARACTER}"
 def _canonical_name(name: str) -> str:
     """Takes Python's spellings, such as latin-1, as well as the web's."""
     with contextlib.suppress(LookupError, ValueError):
-        if known := webencodings.lookup(name) or webencodings.lookup(codecs.lookup(name).name):
+        if name.isascii() and (known := webencodings.lookup(name) or webencodings.lookup(codecs.lookup(name).name)):
             return str(known.name)
     raise ValueError(f"{name!r} is not known; give one such as utf-8, windows-1252, gbk, shift_jis or utf-16le")
 

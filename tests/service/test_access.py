@@ -22,6 +22,7 @@ LEAST_ROLE = {
     "stranger": "GET /health, GET /session, POST /session",
     "viewer": """GET /bench, POST /bench/stop, POST /bench/losses/query, GET /live, GET /events, GET /metrics,
         GET /runs, GET /runs/1, GET /runs/1/provenance, GET /runs/1/points, GET /runs/1/references,
+        GET /runs/1/controls,
         GET /runs/1/reference.1,
         GET /runs/1/points/1/image.1, GET /runs/1/points/1/raw.npy, GET /runs/1/export.1, GET /runs/1/report.html,
         GET /runs/1/verdict, GET /runs/1/junit.xml, GET /runs/1/scpi.log, GET /runs/1/profiles, GET /campaigns,
