@@ -12,8 +12,10 @@ INSTALL := -m pip install --quiet --only-binary :all:
 demo: $(READY)
 	$(BIN)/labctl demo
 
+# The tests start hundreds of processes, which should not each compile labctl. Many tests only wait, hence three workers.
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/python -m compileall -q labctl drivers sim_instruments
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -4,8 +4,10 @@ Either side of a pipe sees the other's death as an end of file.
 """
 
 import contextlib
+import gc
 import json
 import os
+import runpy
 import subprocess
 import sys
 import threading
@@ -63,7 +65,7 @@ class Child(_Channel):
         # glibc's default of an arena per thread keeps hundreds of megabytes that have been freed.
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
+            [sys.executable, "-P", "-m", __name__, module, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -89,6 +91,15 @@ class Parent(_Channel):
     """The child's end. It takes over the standard streams, so a library's stray print cannot corrupt them."""
 
     def __init__(self) -> None:
+        gc.freeze()  # the imports are over, and no later collection need walk what they made
+        gc.enable()
         super().__init__(os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w"))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+
+
+if __name__ == "__main__":
+    # Collecting during the imports frees nothing, and takes a quarter of a child's start. `Parent` turns it on again.
+    gc.disable()
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
