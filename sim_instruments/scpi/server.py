@@ -115,5 +115,7 @@ class ScpiServer(socketserver.ThreadingTCPServer):
                     session.connection.shutdown(socket.SHUT_RDWR)
 
     def stop(self) -> None:
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)  # on Linux this wakes the serving thread, which otherwise polls
         self.shutdown()
         self.server_close()
