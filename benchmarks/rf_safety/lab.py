@@ -34,7 +34,10 @@ class Lab:
         self.requests: list[OffRequest] = []
         self.pending: list[Future[Any]] = []
         self.closing = threading.Event()
-        self._variables = environment(home) | ({"LABCTL_DATABASE_URL": database.url} if database else {})
+        variables = environment(home) | ({"LABCTL_DATABASE_URL": database.url} if database else {})
+        # Each in a session of its own, as from a terminal. Linux shares the cores out by session, so otherwise all the
+        # labs' daemons and commands would split one share between them.
+        self._apart = {"env": variables, "start_new_session": True}
         self._write_lock: sqlite3.Connection | None = None
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {Home.at(home).token()}"}, verify=False, timeout=60
@@ -47,7 +50,7 @@ class Lab:
         arguments, deadline = command("serve", "--bench", self.home / "bench.toml", "--port", 0), time.monotonic() + 90
         while True:
             with (self.home / "daemon.log").open("a") as log:
-                self.daemon = subprocess.Popen(arguments, env=self._variables, stdout=subprocess.PIPE, stderr=log)
+                self.daemon = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log, **self._apart)
             with self.daemon.stdout as output:
                 ready = json.loads(output.readline())
             if "url" in ready:
@@ -87,7 +90,7 @@ class Lab:
     def stop_by_command(self) -> None:
         """Timed from the start of its process."""
         self.requests.append(OffRequest("labctl stop", time.monotonic()))
-        self.meanwhile(lambda: subprocess.run(command("stop"), env=self._variables, capture_output=True, check=False))
+        self.meanwhile(lambda: subprocess.run(command("stop"), capture_output=True, check=False, **self._apart))
 
     def switch_by_hand(self, role: str, on: bool) -> None:
         with (emitter := self.sim.instruments[role]).lock:
