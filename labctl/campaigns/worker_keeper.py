@@ -119,7 +119,9 @@ class WorkerKeeper:
         """A stop from another process is a file, which a worker that is frozen or gone would not obey."""
         seen = self.latch.since()
         while not self.closing.wait(_LOOK_S):
-            if (latched_at := self.latch.since()) not in (None, seen) and not _answered(self._worker.ask({})):
+            is_new = (latched_at := self.latch.since()) not in (None, seen)
+            # The wait is short, since a command's own start has used some of the time, and no run can follow a stop.
+            if is_new and not _answered(self._worker.ask({}), _LOOK_S):
                 in_background(self._silence_without_worker)
             seen = latched_at
 
@@ -161,5 +163,5 @@ class WorkerKeeper:
             self._simulator.close()
 
 
-def _answered(reply: Future[Message]) -> bool:
-    return not (wait([reply], _WORKER_OBEYS_S).not_done or reply.exception())
+def _answered(reply: Future[Message], within_s: float = _WORKER_OBEYS_S) -> bool:
+    return not (wait([reply], within_s).not_done or reply.exception())
