@@ -16,7 +16,7 @@ from labctl.sar.signals import SIGNALS
 
 # Steps of the golden ratio leave no gap of a tenth of the period after 13, and fall in with no period's harmonics.
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_FIRST_TRIES, _SPREAD_TRIES, _MOST_TRIES = 13, 18, 24
+_FIRST_TRIES, _SPREAD_TRIES, _MOST_TRIES = 13, 18, 22
 _SLIGHT_QF = 0.01  # a difference that is not worth pursuing
 _FINEST_STEP = 0.025  # of a period, at first, on either side of the worst so far
 _FURTHEST_STRETCH = 2
